@@ -1,0 +1,62 @@
+"""Gold trading as a Gymnasium environment, with classical baselines and an honest verdict."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+import gymnasium
+
+if TYPE_CHECKING:
+    from goldenv import agents, baselines
+    from goldenv.account.costs import Costs
+    from goldenv.errors import GoldenvError
+    from goldenv.market import simulate
+    from goldenv.market.loading import load_market
+    from goldenv.market.market import Market
+    from goldenv.study.comparing import compare
+    from goldenv.trading.backtesting import backtest
+    from goldenv.trading.policies import vectorized
+
+__version__ = "0.1.0"
+__all__ = [
+    "Costs",
+    "GoldenvError",
+    "Market",
+    "agents",
+    "backtest",
+    "baselines",
+    "compare",
+    "load_market",
+    "simulate",
+    "vectorized",
+]
+
+# Each name is imported on first use, so that `goldenv --help` need not wait for pandas or torch.
+_MODULES = {"agents": "agents", "baselines": "baselines", "simulate": "market.simulate"}
+_HOMES = {
+    "Costs": "account.costs",
+    "GoldenvError": "errors",
+    "Market": "market.market",
+    "backtest": "trading.backtesting",
+    "compare": "study.comparing",
+    "load_market": "market.loading",
+    "vectorized": "trading.policies",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return importlib.import_module(f"goldenv.{_MODULES[name]}")
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"goldenv.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'goldenv' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+gymnasium.register(
+    "goldenv/GoldTrading-v0",
+    entry_point="goldenv.trading.env:GoldTradingEnv",
+    vector_entry_point="goldenv.trading.vector:GoldTradingVectorEnv",
+)

@@ -1,0 +1,1 @@
+"""Markets: validated, immutable bars, read from files or simulated."""

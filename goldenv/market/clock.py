@@ -1,0 +1,89 @@
+"""Arithmetic on bar times."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from goldenv.compiled import Array, Floats
+from goldenv.errors import SettingError
+
+DAY = np.timedelta64(1, "D")
+_UNITS = {"s": "s", "m": "m", "min": "m", "h": "h", "d": "D", "w": "W"}
+_UNITS |= dict.fromkeys(("mo", "mn", "me", "ms"), "M")
+
+
+def timestamp(value: Any, setting: str) -> pd.Timestamp:
+    """A time given by the user, on the bars' clock."""
+    try:
+        time = pd.Timestamp(value)
+    except (ValueError, TypeError):
+        time = pd.NaT
+    if time is pd.NaT:
+        raise SettingError(f"{setting} must be a time such as 2015-01-31, not {value!r}")
+    return without_zone(time)
+
+
+def without_zone(times: Any) -> Any:
+    """Zone-aware times as plain UTC; other times as they are."""
+    return times if times.tz is None else times.tz_convert("UTC").tz_localize(None)
+
+
+def show(time: Any) -> str:
+    """A time without its trailing zeros."""
+    return f"{pd.Timestamp(time):%Y-%m-%d %H:%M:%S}".removesuffix(":00").removesuffix(" 00:00")
+
+
+def show_duration(duration: Any) -> str:
+    """A duration in its largest whole unit, such as `4 hours`."""
+    seconds = pd.Timedelta(duration).total_seconds()
+    if 28 <= seconds / 86_400 <= 31:
+        return "1 month"
+    units = (("day", 86_400), ("hour", 3_600), ("minute", 60), ("second", 1))
+    unit, size = next((pair for pair in units if seconds % pair[1] == 0), units[-1])
+    return f"{seconds / size:g} {unit}{'s' * (seconds != size)}"
+
+
+def usual_gap(times: Array) -> Any:
+    """The median time between bars; a day when there is only one."""
+    gaps = np.diff(times)
+    middle = (len(gaps) - 1) // 2
+    return np.partition(gaps, middle)[middle] if len(gaps) else DAY
+
+
+def elapsed_years(times: Array) -> Floats:
+    """The time since the previous bar, counted actual/365; 0 in the first row."""
+    return np.asarray(np.diff(times, prepend=times[:1]) / DAY / 365)
+
+
+def bars_per_year(times: Array) -> float:
+    years = (times[-1] - times[0]) / DAY / 365.25
+    return float((len(times) - 1) / years) if years else float("nan")
+
+
+def bar_ends(times: Array) -> Array:
+    """When each bar finishes, taking its time to be its start."""
+    size = usual_gap(times)
+    if size < 28 * DAY:
+        return np.asarray(times + size)
+    months = pd.DateOffset(months=round(size / DAY / 30.44))
+    return np.asarray((pd.DatetimeIndex(times) + months).to_numpy())
+
+
+def bucket_bounds(times: Array, timeframe: str) -> tuple[Array, Array]:
+    """The start and end of the larger bar that each time falls in. Weeks start on Monday."""
+    text = re.sub(r"^(MN|[MHDW])(\d+)$", r"\2 \1", timeframe.strip())  # MetaTrader's H4
+    match = re.fullmatch(r"(\d*)( ?)([A-Za-z]+)", text)
+    unit = match and _UNITS.get("min" if match.group(2, 3) == (" ", "M") else match[3].lower())
+    if match and match.group(2, 3) == ("", "M"):
+        unit = "M"
+    if not match or not unit or int(match[1] or 1) == 0:
+        raise SettingError(f"timeframe must be like 15min, 4h, 1d, 1w or 1mo, not {timeframe!r}")
+    count = int(match[1] or 1)
+    shift = 3 * DAY * (unit == "W")  # NumPy's weeks start on Thursday
+    ticks = (times + shift).astype(f"datetime64[{unit}]").astype(np.int64) // count * count
+    start, end = (
+        t.astype(f"datetime64[{unit}]").astype(times.dtype) - shift for t in (ticks, ticks + count)
+    )
+    return start, end

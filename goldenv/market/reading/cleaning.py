@@ -1,0 +1,170 @@
+"""From a table to clean bars: what is dropped, what is mended and what is refused."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from goldenv.compiled import Array, Floats
+from goldenv.errors import DataError
+from goldenv.market import clock
+from goldenv.market.reading import columns, dates, numbers
+from goldenv.market.reading.columns import PRICES, Roles
+from goldenv.market.reading.table import Column, Table
+
+Bars = dict[str, Floats]
+
+
+@dataclass
+class Reader:
+    """Reads series from one table, and counts what it had to do to them."""
+
+    table: Table
+    date_order: str | None = None
+    decimal: str | None = None
+
+    def __post_init__(self) -> None:
+        self._day, clock_column = columns.time_columns(self.table)
+        self.values = columns.value_columns(self.table, (self._day, clock_column))
+        self.times, self.utc = dates.parse_times(
+            self.table, self._day, clock_column, self.date_order
+        )
+        self.time_name = " + ".join(column.name for column in (self._day, clock_column) if column)
+        self.repairs: Counter[str] = Counter()
+
+    def roles(self, price: str | None) -> Roles:
+        return columns.price_columns(self.table, self.values, price, self.times)
+
+    def bars(self, roles: Roles) -> pd.DataFrame:
+        """One instrument's bars, oldest first."""
+        prices = [roles[role] for role in reversed(PRICES) if role in roles]
+        mark = self.decimal or numbers.price_mark(self.table, prices)
+        read = {
+            role: self._numbers(roles[role], mark, role in PRICES)
+            for role in (*PRICES, "volume", "spread")
+            if role in roles
+        }
+        rows = self._usable_rows(read["close"], roles["close"])
+        self.repairs["dropped {} with no price"] += len(self.times) - len(rows)
+        for role, values in read.items():
+            wrong = np.isinf(values[rows]) | (
+                values[rows] <= 0 if role in PRICES else values[rows] < 0
+            )
+            if wrong.any():
+                self.table.refuse(
+                    roles[role],
+                    rows[wrong.argmax()],
+                    f"is not a possible {'price' if role in PRICES else role}",
+                )
+        unique = self._without_duplicates(
+            rows, {role: read[role] for role in read if role in PRICES}, roles
+        )
+        self.repairs["dropped {} repeated"] += len(rows) - len(unique)
+        times = self.times[unique]
+        bars = {role: read.pop(role)[unique] for role in list(read)}
+        bars = {
+            role: values
+            for role, values in bars.items()
+            if role in ("close", "spread") or np.nansum(values)
+        }
+        self._mend(bars)
+        frame = pd.DataFrame(bars, pd.DatetimeIndex(times, name="time"), copy=False)
+        filler = _filler(bars, times)
+        self.repairs["dropped {} filling closed hours"] += int(filler.sum())
+        return frame[~filler] if filler.any() else frame
+
+    def series(self, column: Column) -> pd.Series:
+        """A related series, which may be zero or negative."""
+        mark = self.decimal or numbers.decimal_mark(self.table, [column]) or "."
+        values = self._numbers(column, mark, True)
+        if np.isinf(values).any():
+            self.table.refuse(column, np.isinf(values).argmax(), "is not a possible value")
+        rows = self._without_duplicates(
+            self._usable_rows(values, column), {"": values}, {"": column}
+        )
+        return pd.Series(values[rows], pd.DatetimeIndex(self.times[rows]), name=column.name)
+
+    def _numbers(self, column: Column, mark: str, strict: bool) -> Floats:
+        if not strict:  # volumes have their own habits, such as 1,234 beside prices of 1234.5
+            mark = numbers.decimal_mark(self.table, [column]) or mark
+        values, unreadable = numbers.parse_numbers(column.cells, mark)
+        unreadable &= ~np.isnat(self.times)  # a note or a repeated header has no time
+        if strict and unreadable.any():
+            self.table.refuse(column, unreadable.argmax(), "is not a number")
+        return values
+
+    def _usable_rows(self, values: Floats, column: Column) -> Array:
+        """The rows with a time and a value, oldest first."""
+        dated, priced = ~np.isnat(self.times), ~np.isnan(values)
+        rows = np.flatnonzero(dated & priced)
+        for row in np.flatnonzero(priced & ~dated):
+            label = str(self._day.cells[int(row)].as_py() or "")
+            if not (len(rows) and row > rows[-1] and re.fullmatch(r"\D+", label)):  # as in "Total"
+                self.table.refuse(self._day, row, "is not a date, or its time of day is not valid")
+        if not len(rows):
+            raise DataError(f"{self.table.source} has no values in {column.name}")
+        return rows[self.times[rows].argsort(kind="stable")]
+
+    def _without_duplicates(self, rows: Array, read: Bars, roles: Roles) -> Array:
+        repeats = np.flatnonzero(np.diff(self.times[rows]) == np.timedelta64(0)) + 1
+        later, earlier = rows[repeats], rows[repeats - 1]
+        for role, values in reversed(read.items()):
+            differs = np.nan_to_num(values[later]) != np.nan_to_num(values[earlier])
+            if differs.any():
+                row, other = later[differs.argmax()], earlier[differs.argmax()]
+                problem = f"is a second price for {clock.show(self.times[row])}"
+                self.table.refuse(
+                    roles[role],
+                    row,
+                    f"{problem}; row {self.table.rows[other]} has {values[other]:.10g}",
+                )
+        return np.delete(rows, repeats)
+
+    def _mend(self, bars: Bars) -> None:
+        close = bars["close"]
+        prices = [bars[role] for role in PRICES if role in bars]
+        self.repairs["completed {} from the close"] += int(np.isnan(sum(prices)).sum())
+        for role, values in bars.items():
+            np.copyto(values, close if role in PRICES else 0, where=np.isnan(values))
+        widened = np.zeros(len(close), bool)
+        bounds = {
+            role: extreme.reduce(prices)
+            for role, extreme in (("high", np.maximum), ("low", np.minimum))
+            if role in bars
+        }
+        for role, bound in bounds.items():
+            widened |= bound != bars[role]
+        bars |= bounds
+        self.repairs["widened the range of {}"] += int(widened.sum())
+        if "spread" in bars and (bars["spread"] % 1 == 0).all():
+            bars["spread"] *= _point(close)
+
+
+def _point(close: Floats) -> float:
+    """MetaTrader counts its spread in points: the last digit of the price, a cent or less."""
+    scaled = close[:5000] * 100
+    return 0.01 if (abs(scaled - scaled.round()) < 0.02).all() else 0.001
+
+
+def _filler(bars: Bars, times: Array) -> Array:
+    """Bars that only repeat a price while the market is closed."""
+    close = bars["close"]
+    still = np.append(len(close) > 1 and close[0] == close[1], close[1:] == close[:-1])
+    for role in PRICES[:-1]:
+        still &= bars.get(role, close) == close
+    if still.mean() > 0.9 or not still.any():
+        return np.zeros(len(close), bool)
+    weekend = ~np.is_busday(times.astype("datetime64[D]"))
+    size = clock.usual_gap(times)
+    if "volume" in bars and "high" in bars and size <= clock.DAY:
+        # A weekday's settlement can be unchanged with no trades; an hour of trading cannot.
+        return np.asarray(still & (bars["volume"] == 0) & (weekend | (size < clock.DAY)))
+    padded = (
+        size <= clock.DAY
+        and weekend.sum() >= 8
+        and still[weekend].mean() > 0.9
+        and still[~weekend].sum() < (~weekend).sum() / 2
+    )
+    return np.asarray(still & weekend & padded)

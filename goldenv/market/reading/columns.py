@@ -1,0 +1,187 @@
+"""Deciding which column holds what."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable
+
+import numpy as np
+import pyarrow as pa
+
+from goldenv.compiled import Array, Floats
+from goldenv.errors import DataError
+from goldenv.market.reading import dates, numbers, vendors
+from goldenv.market.reading.table import Column, Table, plain
+
+PRICES = ("open", "high", "low", "close")
+Roles = dict[str, Column]
+_NAMES = {role: names.split(", ") for role, names in vendors.HEADERS.items()}
+
+
+def time_columns(table: Table) -> tuple[Column, Column | None]:
+    """The column of dates, and the column of times of day if they stand apart."""
+
+    def merit(column: Column) -> int:
+        named = plain(column.name) in _NAMES["time"]
+        if pa.types.is_timestamp(column.cells.type) or _mostly(
+            table, column, dates.looks_like_date
+        ):
+            return 2
+        if _mostly(table, column, dates.looks_like_time):
+            return 2 if named else int(column.number == 1 and _role(column)[0] == "")
+        return int(plain(column.name) == "year")
+
+    day = max(table.columns, key=merit, default=None)
+    if day is None or not merit(day):
+        raise DataError(
+            f"{table.source} has no column of dates"
+            if len(table.rows)
+            else f"{table.source} is empty"
+        )
+    clocks = (
+        column
+        for column in table.columns
+        if _mostly(table, column, dates.looks_like_clock)
+        or (plain(column.name) == "time" and _mostly(table, column, re.compile(r"\d{1,6}$").match))
+    )
+    return day, next((column for column in clocks if column is not day), None)
+
+
+def value_columns(table: Table, times: tuple[Column, Column | None]) -> list[Column]:
+    """The columns that hold numbers, or that their header says should."""
+    return [
+        column
+        for column in table.columns
+        if not any(column is time for time in times)
+        and not pa.types.is_timestamp(column.cells.type)
+        and (
+            _role(column)[0]
+            or (
+                not _counts_rows(table, column)
+                and _mostly(table, column, numbers.looks_like_number)
+            )
+        )
+    ]
+
+
+def price_columns(table: Table, columns: list[Column], price: str | None, times: Array) -> Roles:
+    """The columns of one instrument: the one that `price` names, or else gold."""
+    series = _by_header(table, columns)
+    if not any(all(role in roles for role in PRICES) for roles in series.values()):
+        laid_out = _by_layout(table, columns, times)
+        series = {"": laid_out} if laid_out else series
+    if price is not None:
+        chosen = find(table, columns, price, "price")
+        return next((r for r in series.values() if r["close"] is chosen), {"close": chosen})
+    if not series:
+        raise DataError(f"{table.source} has no column of prices")
+    names = [name for name in series if "open" in series[name]] or list(series)
+    for pattern in (vendors.PREFERRED[0], "^$", *vendors.PREFERRED[1:]):
+        names = [name for name in names if re.search(pattern, name)] or names
+    if len(names) > 1:
+        choices = ", ".join(series[name]["close"].name for name in names[:12])
+        raise DataError(
+            f"{table.source} has several series: set price (--price) to one of {choices}"
+        )
+    return series[names[0]]
+
+
+def lookup(columns: list[Column], name: str) -> Column | None:
+    """The column with this name, or the close of the instrument with this name."""
+    exact = [column for column in columns if column.name == name]
+    alike = [column for column in columns if plain(column.name) == plain(name)]
+    closes = [column for column in columns if _role(column)[:2] == ("close", plain(name))]
+    return next(iter(exact + alike + sorted(closes, key=lambda column: _role(column)[2])), None)
+
+
+def find(table: Table, columns: list[Column], name: str, setting: str) -> Column:
+    column = lookup(columns, name)
+    if column is None:
+        names = ", ".join(column.name for column in columns[:20])
+        raise DataError(f"{setting}={name!r} is not a column of {table.source}, which has {names}")
+    return column
+
+
+def _role(column: Column) -> tuple[str, str, int]:
+    """What a header says: its role, its instrument, and how good a name that is for the role."""
+    words = f" {plain(column.name)} "
+    found = [
+        (len(name), role, rank, name)
+        for role, names in _NAMES.items()
+        for rank, name in enumerate(names)
+        if role != "time" and (f" {name} " in words if len(name) > 1 else words == f" {name} ")
+    ]
+    # "Open Price" is an open, and "Close time" or "Open interest" is no price at all.
+    found = [match for match in found if match[3] not in ("price", "value")] or found
+    if not found or re.search(r" (time|date|interest|int|change) ", words):
+        return "", words.strip(), 0
+    _, role, rank, name = max(found)
+    return role, " ".join(words.replace(f" {name} ", " ").replace(" price ", " ").split()), rank
+
+
+def _by_header(table: Table, columns: list[Column]) -> dict[str, Roles]:
+    """Each instrument's columns. A column with no role is the close of an instrument of its own."""
+    series: dict[str, Roles] = defaultdict(dict)
+    for column in sorted(columns, key=lambda column: _role(column)[2]):
+        role, instrument, _ = _role(column)
+        if role == "volume" and not np.nansum(_sample(table, column)):
+            continue  # MetaTrader's real volume is all zeros; its tick volume is not
+        if (
+            role == "close"
+            and _role(series[instrument].get(role, column))[2] == _role(column)[2]
+            and role in series[instrument]
+        ):
+            raise DataError(f"{table.source} has two columns named {column.name!r}: remove one")
+        series[instrument].setdefault(role or "close", column)
+    return {name: roles for name, roles in series.items() if "close" in roles}
+
+
+def _by_layout(table: Table, columns: list[Column], times: Array) -> Roles | None:
+    """The known layout that the prices bear out, if any."""
+    if len(columns) < len(PRICES):
+        return None
+    rows = numbers.sample_rows(table)
+    order = times[rows].argsort(kind="stable")
+    values = [_sample(table, column)[order] for column in columns]
+    fits: list[tuple[float, Roles]] = []
+    for layout in vendors.LAYOUTS:
+        roles = layout.removesuffix(" ...").split()
+        if len(roles) > len(columns) or (len(roles) < len(columns) and "..." not in layout):
+            continue
+        misfit = _misfit(dict(reversed(list(zip(roles, values, strict=False)))))
+        placed = dict(reversed(list(zip(roles, columns, strict=False))))
+        repeats_close = (
+            roles.count("close") < 2 or np.nanmedian(abs(values[4] / values[3] - 1)) < 0.2
+        )
+        is_volume = (
+            "volume" not in placed or np.nanmin(values[roles.index("volume")], initial=0) >= 0
+        )
+        agrees = all(_role(column)[0] in ("", role) for role, column in placed.items())
+        if misfit < np.inf and repeats_close and is_volume and agrees:
+            fits.append((misfit, {role: placed[role] for role in placed if role in _NAMES}))
+    return min(fits, key=lambda fit: fit[0])[1] if fits else None
+
+
+def _misfit(bars: dict[str, Floats]) -> float:
+    """How far opens lie from the previous close; infinite if these are not bars at all."""
+    prices = np.array([bars[role] for role in PRICES])
+    opens, high, low, close = prices[:, (prices > 0).all(axis=0)]
+    inside = (high >= np.maximum(opens, close)) & (low <= np.minimum(opens, close))
+    if len(close) < 2 or inside.mean() < 0.7 or np.median(high / low) > 1.25:
+        return np.inf
+    return float(abs(opens[1:] - close[:-1]).mean())
+
+
+def _sample(table: Table, column: Column) -> Floats:
+    cells = numbers.take(column, numbers.sample_rows(table))
+    return numbers.parse_numbers(cells, numbers.decimal_mark(table, [column]) or ".")[0]
+
+
+def _mostly(table: Table, column: Column, test: Callable[[str], object]) -> bool:
+    cells = numbers.sample_text(table, column, 40) or numbers.sample_text(table, column)
+    return sum(bool(test(cell)) for cell in cells) > len(cells) / 2
+
+
+def _counts_rows(table: Table, column: Column) -> bool:
+    """A saved DataFrame's row numbers are not prices."""
+    unnamed = re.fullmatch(r"column 1|index|unnamed 0|id|no|row", plain(column.name))
+    return bool(unnamed and column.number == 1 and _mostly(table, column, str.isdigit))

@@ -1,0 +1,119 @@
+"""Numbers as people write them: decimal commas, thousands marks, currency signs, K and M."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from goldenv.compiled import Array, Floats
+from goldenv.errors import DataError
+from goldenv.market.reading import vendors
+from goldenv.market.reading.table import Column, Table
+
+_DECORATION = "[\\s\u00a0\u202f\u2009\u200e\u200f'\u2019$€£¥₹%]|US\\$|USD|EUR|GBP"
+_SCALES = {"k": 1e3, "m": 1e6, "b": 1e9}
+_NUMBER = re.compile(r"[-+\u2212]?[.,]?\d[\d.,]*(e[-+]?\d+|[kmb])?", re.IGNORECASE)
+
+
+def looks_like_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(re.sub(_DECORATION, "", cell))) and cell.count(".") * cell.count(
+        ","
+    ) <= max(cell.count("."), cell.count(","))
+
+
+def is_text(column: Column) -> bool:
+    return bool(
+        pa.types.is_string(column.cells.type) or pa.types.is_large_string(column.cells.type)
+    )
+
+
+def sample_rows(table: Table, count: int = 2000) -> Array:
+    """The first rows, and others spread over the whole table."""
+    size = len(table.rows)
+    return np.union1d(np.arange(min(size, count // 4)), np.linspace(0, size - 1, count, dtype=int))
+
+
+def sample_text(table: Table, column: Column, count: int = 2000) -> list[str]:
+    """Some of a column's cells that are not missing."""
+    cells = (str(cell).strip() for cell in take(column, sample_rows(table, count)).to_pylist())
+    return [cell for cell in cells if cell.lower() not in vendors.MISSING]
+
+
+def take(column: Column, rows: Array) -> Any:
+    """The cells at sorted `rows`. Arrow's own `take` would first copy the whole column."""
+    parts, start = [], 0
+    for chunk in column.cells.chunks:
+        parts.append(chunk.take(rows[(rows >= start) & (rows < start + len(chunk))] - start))
+        start += len(chunk)
+    return pa.chunked_array(parts, column.cells.type)
+
+
+def decimal_mark(table: Table, columns: list[Column]) -> str | None:
+    """The decimal mark that these columns use; None if they allow either."""
+    cells = [
+        re.sub(r"[^\d.,]", "", cell)
+        for column in columns
+        if is_text(column)
+        for cell in sample_text(table, column)
+        if looks_like_number(cell)
+    ]
+    votes = {".": 0, ",": 0}
+    for cell in cells:
+        for mark, other in (".,", ",."):
+            if cell.count(other) > 1 or (
+                cell.rfind(mark) > cell.rfind(other)
+                and cell.count(mark) == 1
+                and not re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", cell)
+            ):
+                votes[mark] += 1
+    marked = [cell for cell in cells if not cell.isdigit()]
+    if any(votes.values()) or not marked:
+        return max(votes, key=votes.__getitem__)
+    # Every mark has three digits after it, as in 1.234.
+    mark, other = ".," if "." in marked[0] else ",."
+    size = float(np.median([int(cell[:-4]) for cell in marked]))
+    whole = [int(cell) for cell in cells if cell.isdigit() and int(cell)]
+    if whole:  # 998 beside 1.002
+        return other if np.median(whole) > 30 * size else mark
+    return mark if size >= 10 and (mark == "." or table.separator == ";") else None
+
+
+def price_mark(table: Table, columns: list[Column]) -> str:
+    mark = decimal_mark(table, columns)
+    if mark is None:
+        raise DataError(
+            f"{table.source}: the mark in {sample_text(table, columns[0])[0]!r} could be a decimal "
+            "or a thousands mark: set decimal (--decimal) to '.' or ','"
+        )
+    return mark
+
+
+def parse_numbers(cells: Any, mark: str) -> tuple[Floats, Array]:
+    """The cells' values, NaN where missing or unreadable, and which ones are unreadable."""
+    if mark == "." or not (pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)):
+        try:
+            return _floats(cells), np.zeros(len(cells), bool)
+        except pa.ArrowException:
+            pass
+    # Prices repeat, so tidying each spelling once is much quicker than tidying every cell.
+    encoded = pc.dictionary_encode(cells.cast(pa.string())).combine_chunks()
+    trimmed = pc.utf8_lower(pc.utf8_trim_whitespace(encoded.dictionary))
+    text = pc.replace_substring_regex(trimmed, f"(?i){_DECORATION}", "")
+    text = pc.replace_substring(text, "\u2212", "-")
+    group = "," if mark == "." else "."
+    digits = rf"(?:\d+|\d{{1,3}}(?:\{group}\d{{2,3}})*\{group}\d{{3}})"
+    shape = rf"^[-+]?(?:(?:{digits}(?:\{mark}\d*)?|\{mark}\d+)(?:e[-+]?\d+|[kmb])?|inf|infinity)$"
+    readable = pc.match_substring_regex(text, shape)
+    bare = pc.replace_substring(pc.replace_substring(text, group, ""), mark, ".")
+    values = _floats(pc.if_else(readable, pc.utf8_rtrim(bare, "kmb"), None))
+    for suffix, scale in _SCALES.items():
+        values[np.asarray(pc.ends_with(text, suffix))] *= scale
+    known = np.asarray(pc.or_(readable, pc.is_in(trimmed, pa.array(vendors.MISSING))))
+    codes = np.asarray(encoded.indices)
+    return values[codes], ~known[codes]
+
+
+def _floats(cells: Any) -> Floats:
+    return np.array(cells.cast(pa.float64(), safe=False), dtype=float)

@@ -1,0 +1,160 @@
+"""Finding the table in delimited text or on a sheet: its separator, header and first row."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from goldenv.errors import DataError
+from goldenv.market.reading.dates import looks_like_time
+from goldenv.market.reading.numbers import looks_like_number
+from goldenv.market.reading.table import Column, Table, check_size
+
+Row = Sequence[str]
+SEPARATORS = "\t;|, "
+SAMPLE_ROWS = 400
+
+
+def text_table(text: bytes, source: str) -> Table:
+    """The table in UTF-8 text."""
+    lines = [line.decode(errors="ignore") for line in text[:500_000].splitlines()[:SAMPLE_ROWS]]
+    if not any(line.strip() for line in lines):
+        raise DataError(f"{source} is empty")
+    if re.search(r"<(!doctype|html|head|body|\?xml)\b", " ".join(lines[:5]), re.IGNORECASE):
+        raise DataError(f"{source} is a web page, not prices: the download probably failed")
+    check_size(source, text.count(b"\n"))
+    splits = {mark: [_split(line, mark) for line in lines] for mark in SEPARATORS}
+    separator = max(splits, key=lambda mark: sum(map(_is_data, splits[mark])))
+    sample = splits[separator]
+    first = _first_row(sample, source)
+    width = Counter(len(row) for row in sample[first:] if _is_data(row)).most_common(1)[0][0]
+    headers = _headers(sample[:first])
+    width = max(width, *map(len, headers), 0)
+    if re.search(
+        f'[{separator}] +"|^ +"' if separator != " " else "  |^ ", "\n".join(lines[first:]), re.M
+    ):
+        text = re.sub(rb"(?m)(^|[%b]) +" % separator.encode(), rb"\1", text)  # Arrow keeps padding
+    cells, rows = _parse(text, separator, first, width, source)
+    table = _table(source, headers, cells, rows, separator)
+    _check_header_fits(table, sample[first:])
+    return table
+
+
+def grid_table(grid: Sequence[Row], source: str) -> Table:
+    """The table on a sheet of text cells."""
+    first = _first_row(grid[:SAMPLE_ROWS], source)
+    cells = [pa.chunked_array([column], pa.string()) for column in zip(*grid[first:], strict=True)]
+    return _table(source, _headers(grid[:first]), cells, np.arange(first, len(grid)) + 1, "")
+
+
+def holds_data(grid: Sequence[Row]) -> bool:
+    return sum(map(_is_data, grid[:SAMPLE_ROWS])) > 1
+
+
+def _split(line: str, separator: str) -> list[str]:
+    return next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), [])
+
+
+def _is_data(row: Row) -> bool:
+    """Whether a row has a time and, apart from it, a number."""
+    time = next((index for index, cell in enumerate(row) if looks_like_time(cell)), None)
+    return time is not None and any(map(looks_like_number, [*row[:time], *row[time + 1 :]]))
+
+
+def _is_text(row: Row) -> bool:
+    filled = [cell for cell in row if cell.strip()]
+    return bool(filled) and not any(looks_like_time(c) or looks_like_number(c) for c in filled)
+
+
+def _first_row(sample: Sequence[Row], source: str) -> int:
+    """The row after the header, so that a fault in the first prices is seen and not skipped."""
+    data = [index for index, row in enumerate(sample) if _is_data(row)]
+    if not data:
+        start = next((",".join(row)[:60] for row in sample if any(row)), "")
+        raise DataError(f"{source} has no rows with a date and a price; it begins {start!r}")
+    width = Counter(len(sample[index]) for index in data).most_common(1)[0][0]
+    first = next(index for index in data if len(sample[index]) >= min(width, 3))
+    above = [index for index in range(first) if _is_text(sample[index])]
+    return above[-1] + 1 if above else 0
+
+
+def _headers(above: Sequence[Row]) -> list[Row]:
+    """The header among the rows above the data. yfinance writes three rows; titles are not one."""
+    rows = [[cell.strip() for cell in row] for row in above if _is_text(row)]
+    wide = [row for row in rows if any(row[1:])]
+    if len(wide) > 1 and {wide[-2][0].lower(), wide[-1][0].lower()} & {"ticker", "symbols"}:
+        return [["", *row[1:]] for row in wide[-2:]]
+    return list(wide[-1:])
+
+
+def _parse(
+    text: bytes, separator: str, first: int, width: int, source: str
+) -> tuple[list[Any], Any]:
+    """Every cell as text, and the line of each row. Short rows are padded."""
+    uneven: dict[int, list[str]] = {}
+
+    def keep(row: Any) -> str:
+        uneven[row.number] = _split(row.text, separator)
+        return "skip"
+
+    names = [str(index) for index in range(width)]
+    try:
+        parsed = arrow_csv.read_csv(
+            pa.BufferReader(text),
+            arrow_csv.ReadOptions(
+                use_threads=False, block_size=1 << 24, skip_rows=first, column_names=names
+            ),
+            arrow_csv.ParseOptions(
+                delimiter=separator, ignore_empty_lines=False, invalid_row_handler=keep
+            ),
+            arrow_csv.ConvertOptions(
+                check_utf8=False, column_types=dict.fromkeys(names, pa.string())
+            ),
+        )
+    except pa.ArrowInvalid as error:
+        raise DataError(f"{source} is not a readable table: {str(error)[:100]!r}") from None
+    lines = np.arange(len(parsed) + len(uneven)) + first + 1
+    if not uneven:
+        return parsed.columns, lines
+    data = {line: row for line, row in uneven.items() if _is_data(row)}
+    for line, row in uneven.items():
+        cut_short = list(data) == [line] == [lines[-1]] and len(row) < width
+        if (
+            any("\n" in cell for cell in row)
+            or (line in data and any(map(str.strip, row[width:])))
+            or cut_short
+        ):
+            raise DataError(
+                f"{source}, row {line}: {separator.join(row)[:60]!r} has {len(row)} cells "
+                f"where the others have {width}"
+            )
+    padded = [(row + [""] * width)[:width] for row in uneven.values()]
+    extra = pa.table([list(column) for column in zip(*padded, strict=True)], names)
+    order = np.append(np.delete(lines, np.array(list(uneven)) - first - 1), list(uneven)).argsort()
+    return pa.concat_tables([parsed, extra]).take(order).columns, lines
+
+
+def _table(source: str, headers: list[Row], cells: list[Any], rows: Any, separator: str) -> Table:
+    columns = [
+        Column(
+            tuple(row[index] for row in headers if any(row[index : index + 1])), column, index + 1
+        )
+        for index, column in enumerate(cells)
+    ]
+    return Table(source, columns, rows, separator)
+
+
+def _check_header_fits(table: Table, sample: Sequence[Row]) -> None:
+    """Unquoted commas inside numbers shift every later cell, and must not be read as prices."""
+    named = max((column.number for column in table.columns if column.labels), default=0)
+    for index, row in enumerate(sample if named > 1 else ()):
+        if _is_data(row) and any(map(looks_like_number, row[named:])):
+            raise DataError(
+                f"{table.source}, row {table.rows[index]}: {table.separator.join(row)[:60]!r} "
+                f"has more cells than the header's {named}; quote numbers that hold the separator"
+            )

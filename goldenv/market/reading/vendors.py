@@ -1,0 +1,46 @@
+"""What is known about the sources of gold prices. To support another, add to these tables."""
+
+HEADERS = {
+    # For each role, the names that it goes by, best first. Case, accents and punctuation are
+    # ignored. Other languages are read by LAYOUTS.
+    "time": "date, datetime, time, timestamp, open time, local time, gmt time, day, month, year",
+    "open": "open, o, opening",
+    "high": "high, h, highest",
+    "low": "low, l, lowest",
+    "close": "close, close last, c, closing, last, settle, price, value, adj close, adjusted close",
+    "volume": "volume, vol, tickvol, tickvolume, tick volume, real volume, v",
+    "spread": "spread",
+}
+
+LAYOUTS = (
+    # The columns after the time, for files with no header or one in another language. Sites
+    # translate their headers but keep their order. The prices must bear a layout out.
+    "open high low close volume volume spread",  # MetaTrader 5
+    "open high low close close volume",  # Yahoo Finance, with its adjusted close
+    "open high low close volume ...",  # MetaTrader 4, HistData, Dukascopy, Binance, Stooq
+    "open high low close ...",  # Stooq, TradingView
+    "close open high low volume percent",  # Investing.com
+    "close open high low ...",  # Investing.com, spot gold
+    "close high low open volume",  # yfinance
+    "close volume open high low",  # Nasdaq
+)
+
+PREFERRED = (
+    # Among several series, each pattern in turn narrows the choice.
+    r"\b(gold(?!man)|xau|gld\b|iau\b|m?gc f\b|paxg|oro\b|ouro\b|emas\b|altin\b|zloto\b)",
+    r"\b(usd|us dollars?|dollars?|xauusd|us)\b",
+    r"\bpm\b",
+    r"\bbid\b",
+)
+
+MISSING = (
+    *("", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}"),
+    *("na", "n/a", "#n/a", "#n/a n/a", "#nv", "n.a.", "nd", "nan", "null", "none", "<na>", "nat"),
+)
+
+SHEET = "daily"
+"""The sheet to read where several hold prices, as in the World Gold Council's workbook."""
+
+LANGUAGES = "en de fr es pt it nl id tr ru pl sv da fi cs el ro hu uk ms vi th ar he hi"
+ZONES = {"Z": 0, "UTC": 0, "GMT": 0, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3}
+ZONES |= {"EST": -5, "EDT": -4, "JST": 9}
