@@ -1,0 +1,29 @@
+"""Classical forecasters and benchmark policies. They take plain series and know no markets."""
+
+from goldenv.baselines.arma import AR, ARMA
+from goldenv.baselines.averages import Drift, Mean, MovingAverage, Naive, WeightedMovingAverage
+from goldenv.baselines.ensemble import Ensemble
+from goldenv.baselines.forecaster import Forecaster
+from goldenv.baselines.lstm import LSTM
+from goldenv.baselines.rolling import roll, rolling_forecast
+from goldenv.baselines.smoothing import SES, Holt, HoltWinters
+from goldenv.baselines.var import VAR
+
+__all__ = [
+    "AR",
+    "ARMA",
+    "LSTM",
+    "SES",
+    "VAR",
+    "Drift",
+    "Ensemble",
+    "Forecaster",
+    "Holt",
+    "HoltWinters",
+    "Mean",
+    "MovingAverage",
+    "Naive",
+    "WeightedMovingAverage",
+    "roll",
+    "rolling_forecast",
+]

@@ -1,0 +1,93 @@
+"""Forecasting a whole series out of sample, refitting on a trailing window as time moves."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from goldenv.baselines.averages import Naive
+from goldenv.baselines.forecaster import Forecaster, as_forecaster, as_sample
+from goldenv.compiled import Array, Floats
+from goldenv.errors import DataError, SettingError, check_count
+
+FIT_FAILURES = (ArithmeticError, RuntimeError, ValueError, np.linalg.LinAlgError)
+"""What hard data may raise. Anything else is a bug in the model, and stops the run."""
+
+
+@dataclass(frozen=True)
+class Rolled:
+    """The outcome of `roll`. Row `t` is made from `values[: t + 1]`, and is NaN until it can be."""
+
+    paths: Floats
+    """The forecasts of the next `horizon` values."""
+    error_sizes: Floats | None
+    """The expected size of the last step's error, if asked for."""
+    fits: int
+    failures: list[Exception]
+    """One for each fit that was replaced by the last good one, or by naive."""
+
+
+def rolling_forecast(
+    model: Any, values: Any, window: int = 1000, refit_every: int = 20, horizon: int = 1
+) -> Any:
+    """Row `t` forecasts `values[t + horizon]` from `values[: t + 1]`; NaN until it can.
+
+    Gives a Series for a Series or DataFrame, else an array. `roll` also counts failed fits.
+    """
+    ahead = roll(model, values, window, refit_every, horizon).paths[:, -1]
+    is_pandas = isinstance(values, pd.Series | pd.DataFrame)
+    return pd.Series(ahead, index=values.index, name="forecast") if is_pandas else ahead
+
+
+def roll(
+    model: Any,
+    values: Any,
+    window: int = 1000,
+    refit_every: int = 20,
+    horizon: int = 1,
+    *,
+    refit_rows: Array | None = None,
+    errors: str | None = None,
+    on_fit: Callable[[int], object] = lambda row: None,
+) -> Rolled:
+    """Walk `model` through `values`, refitting it on the last `window` of them.
+
+    `refit_rows` replaces the regular schedule. `errors` asks for the expected error of the last
+    `"step"`, or of the `"sum"` of the steps. `model` itself is left as it was.
+    """
+    blank = as_forecaster(model)
+    sample = as_sample(values, blank.multivariate)
+    for name, count in (("window", window), ("refit_every", refit_every), ("horizon", horizon)):
+        check_count(name, count)
+    if window < blank.min_values:
+        raise SettingError(f"window={window} is too short: this model needs {blank.min_values}")
+    size, first = len(sample.values), blank.min_values - 1
+    if refit_rows is None:  # one refit falls on the first full window
+        refit_rows = np.union1d([first], np.arange((window - 1) % refit_every, size, refit_every))
+    starts = [row for row in refit_rows.tolist() if first <= row < size]
+    paths, sizes = np.full((size, horizon), np.nan), np.full(size if errors else 0, np.nan)
+    failures: list[Exception] = []
+    good: Forecaster | None = None
+    for start, stop in zip(starts, [*starts[1:], size], strict=False):
+        on_fit(start)
+        known, new = (
+            sample.rows(max(0, start + 1 - window), start + 1),
+            sample.rows(start + 1, stop),
+        )
+        current = blank.blank()
+        try:
+            current.fit_sample(known)
+            block = current.walk(new, horizon)
+            if not np.isfinite(block[0]).all():
+                raise DataError("the fit gave a forecast that is not finite")
+            good = current
+        except FIT_FAILURES as failure:
+            failures.append(failure.with_traceback(None))
+            current = good or Naive().fit(known.target)
+            block = current.walk(sample.rows(start, stop).seen_by(current), horizon)[1:]
+        paths[start:stop] = np.where(np.isfinite(block), block, sample.target[start:stop, None])
+        if errors:
+            sizes[start:stop] = current.error_sizes(horizon, errors == "sum")[-1]
+    return Rolled(paths, sizes if errors else None, len(starts), failures)

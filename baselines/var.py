@@ -1,0 +1,91 @@
+"""Vector autoregression."""
+
+from typing import Any
+
+import numpy as np
+
+from goldenv.baselines.arma import CRITERIA, penalty
+from goldenv.baselines.forecaster import Recursive, Sample, last_values
+from goldenv.compiled import Floats
+from goldenv.errors import check_choice, check_count
+
+
+class VAR(Recursive):
+    """Each column as a linear function of the last `p` rows. It forecasts column 0.
+
+    With no `p`, `criterion` chooses it, up to `max_order`. Other columns may be constant,
+    repeated or partly missing: a missing value counts as that column's mean.
+    """
+
+    multivariate = True
+    on_returns = True
+
+    def __init__(self, p: int | None = None, *, criterion: str = "aic", max_order: int = 8) -> None:
+        check_count("max_order", max_order)
+        check_choice("criterion", criterion, CRITERIA)
+        if p is not None:
+            check_count("p", p)
+        self.p, self.criterion, self.max_order = p, criterion, max_order
+        self.min_values = 4 * (p or max_order) + 4
+
+    def _estimate(self, sample: Sample) -> Floats:
+        # Series in rows: sums along time are then contiguous, which is several times faster.
+        series = np.ascontiguousarray(sample.values.reshape(len(sample.values), -1).T)
+        known = np.isfinite(series)
+        self._means = np.where(known, series, 0).sum(axis=1) / np.maximum(known.sum(axis=1), 1)
+        centred = np.where(known, series - self._means[:, None], 0)
+        centred[abs(centred).max(axis=1) <= 1e-12 * abs(self._means)] = 0
+        self._weights, _ = _regress(centred, self.p or self._best_order(centred))
+        return np.zeros(len(self._weights) - 1)
+
+    def _best_order(self, centred: Floats) -> int:
+        most = self.max_order
+        rows, width = centred.shape[1] - most, int(np.linalg.matrix_rank(_unit_rows(centred)))
+
+        def information(order: int) -> float:
+            covariance = _regress(_unit_rows(centred)[:, most - order :], order)[1]
+            sizes = np.linalg.eigvalsh(covariance)[len(covariance) - width :]
+            spread = np.log(np.maximum(sizes, 1e-300)).sum()
+            return float(rows * spread + penalty(self.criterion, rows) * order * width**2)
+
+        return min(range(1, most + 1), key=information)
+
+    def _filter(self, state: Floats, sample: Sample) -> Floats:
+        centred = sample.values.reshape(len(sample.values), -1) - self._means
+        centred[~np.isfinite(centred)] = 0
+        return last_values(state, centred)
+
+    def _project(self, states: Floats, h: int) -> Floats:
+        paths = np.empty((len(states), h))
+        for step in range(h):
+            # Unlike BLAS, einsum gives each row the same rounding however many rows there are.
+            ahead = np.einsum("ri,ic->rc", states, self._weights[:-1]) + self._weights[-1]
+            paths[:, step] = ahead[:, 0] + self._means[0]
+            states = np.hstack((states[:, len(self._means) :], ahead))
+        return paths
+
+    def _params(self) -> dict[str, Any]:
+        width = len(self._means)
+        lags = self._weights[:-1].reshape(-1, width, width)[::-1].transpose(0, 2, 1)
+        intercept = self._weights[-1] + self._means - lags.sum(axis=0) @ self._means
+        return {"p": len(lags), "intercept": intercept, "coefficients": lags.copy()}
+
+
+def _unit_rows(series: Floats) -> Floats:
+    sizes = np.linalg.norm(series, axis=1, keepdims=True)
+    return np.asarray(series / np.where(sizes > 0, sizes, 1))
+
+
+def _regress(series: Floats, p: int) -> tuple[Floats, Floats]:
+    """Least-squares weights, oldest lag first and intercept last, and the errors' cross-products."""
+    count = series.shape[1] - p
+    lagged = [series[:, lag : lag + count] for lag in range(p)]
+    design, targets = np.concatenate((*lagged, np.ones((1, count)))), series[:, p:]
+    moments = design @ design.T
+    sizes = np.sqrt(moments.diagonal())[:, None]
+    sizes[sizes == 0] = 1
+    # The least-norm solution shares weight between repeated columns and ignores constant ones.
+    solved = np.linalg.lstsq(moments / sizes / sizes.T, design @ targets.T / sizes, rcond=1e-12)[0]
+    weights = solved / sizes
+    errors = targets - weights.T @ design
+    return weights, errors @ errors.T
