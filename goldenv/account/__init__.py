@@ -1,0 +1,1 @@
+"""The account: costs, trading rules and the one compiled ledger."""

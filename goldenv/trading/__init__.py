@@ -1,0 +1,1 @@
+"""Features, the environments and the backtest, all on the one ledger."""

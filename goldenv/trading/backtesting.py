@@ -1,0 +1,138 @@
+"""`backtest`: run any policy over a market, and what comes of it."""
+
+import base64
+import html
+import io
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from goldenv.account.records import RUINED, Reason
+from goldenv.compiled import Floats
+from goldenv.errors import GoldenvWarning
+from goldenv.market import clock
+from goldenv.market.loading import as_market
+from goldenv.market.market import Market
+from goldenv.trading import metrics, rendering
+from goldenv.trading.policies import Policy, as_policy
+from goldenv.trading.session import Session
+from goldenv.trading.settings import Settings
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Backtest:
+    """One policy's record on one market."""
+
+    name: str
+    market: Market
+    settings: Settings
+    equity: pd.Series
+    """The value of the account at each bar's close."""
+    targets: pd.Series
+    """The decision at each bar's close, the last included."""
+    positions: pd.Series
+    """The target in force at each bar's close."""
+    trades: pd.DataFrame
+    """One row for each fill: its signed units, price, cost and reason."""
+    excess_returns: Floats
+    metrics: dict[str, float]
+    notes: list[str]
+    """What a reader must know before trusting the figures."""
+    verified: bool
+    """Whether look-ahead is ruled out."""
+    ruined: bool
+
+    @property
+    def returns(self) -> pd.Series:
+        """Simple returns after costs, from the second bar on."""
+        values = metrics.simple_returns(self.equity.to_numpy())
+        return pd.Series(values, self.equity.index[1:], name=self.name)
+
+    def __repr__(self) -> str:
+        figures = pd.Series(self.metrics).to_string(float_format="{:,.4g}".format)
+        return "\n".join([self._heading(), figures, *self.notes])
+
+    def _heading(self) -> str:
+        return f"{self.name} on {self.market}; {self.settings.description}"
+
+    def _repr_html_(self) -> str:
+        figure, picture = rendering.blank_figure(), io.BytesIO()
+        series = (self.market.bars["close"], self.positions, self.equity)
+        rendering.draw(figure, self.name, self.equity.index.to_numpy(), *map(np.asarray, series))
+        figure.savefig(picture, format="png")
+        table = pd.DataFrame([self.metrics]).to_html(index=False, float_format="{:,.3f}".format)
+        text = "".join(f"<p>{html.escape(line)}</p>" for line in [self._heading(), *self.notes])
+        encoded = base64.b64encode(picture.getvalue()).decode()
+        return f'{text}{table}<img alt="Price, position and equity" src="data:image/png;base64,{encoded}">'
+
+
+def backtest(policy: Any, market: Any = None, **options: Any) -> Backtest:
+    """Run a policy over a market's bars. It takes the environment's options.
+
+    A policy is a function of a `View`, an agent, an object with stable-baselines3's `predict`, a
+    benchmark's name, a forecaster, `vectorized(function)`, or a Series of targets.
+    """
+    chosen = as_policy(policy)
+    return run(chosen, as_market(market), Settings.of(chosen.options() | options), chosen.name)
+
+
+def run(policy: Policy, market: Market, settings: Settings, name: str) -> Backtest:
+    session = Session(market, settings, name)
+    doubt = policy.doubt(market)
+    policy.drive(session, len(market))
+    result = conclude(session, doubt)
+    if unfilled := session.account["unfilled"]:
+        result.notes.append(f"{unfilled:,} of its orders were too small for one lot: raise cash.")
+        warnings.warn(f"{name}: {result.notes[-1]}", GoldenvWarning, stacklevel=3)
+    return result
+
+
+def replay(result: Backtest, settings: Settings) -> Backtest:
+    """The same decisions under other settings."""
+    session = Session(result.market, settings, result.name)
+    session.follow(result.targets.to_numpy())
+    return conclude(session)
+
+
+def conclude(session: Session, doubt: str | None = None) -> Backtest:
+    market, account, tape = session.market, session.account, session.desk.tape
+    targets, equity, positions = session.log
+    last, ruined = int(account["row"]), bool(account["status"] == RUINED)
+    equity[last:] = equity[last]
+    excess = metrics.simple_returns(equity) - (tape["cash_rate"] * tape["years"])[:-1]
+    excess[last:] = 0
+    fills, per_year = session.journal[: account["fills"]], market.bars_per_year
+    traded = abs(fills["units"]) * fills["price"] / equity[fills["row"] - 1]
+    # Without opens, an order fills at the close of the bar that decided it.
+    early = (fills["reason"] == Reason.ORDER) & ("open" not in market.history)
+    trades = pd.DataFrame(
+        {name: fills[name] for name in ("units", "price", "cost")},
+        market.index[fills["row"] - early],
+    )
+    trades["reason"] = pd.Categorical.from_codes(fills["reason"], [r.name.lower() for r in Reason])
+    figures = metrics.performance(equity, excess, per_year) | {
+        "turnover": float(traded.sum() * per_year / len(excess)),
+        "trades": len(fills),
+        "costs": float(account["fees"] + account["financing"]),
+        "financing": float(account["financing"]),
+        "bars_per_year": per_year,
+    }
+    notes = [f"Not verified: {doubt}."] if doubt else []
+    notes += [f"It was ruined on {clock.show(market.index[last])}."] * ruined
+    return Backtest(
+        session.name,
+        market,
+        session.settings,
+        pd.Series(equity, market.index, name="equity"),
+        pd.Series(targets, market.index, name="target"),
+        pd.Series(positions, market.index, name="position"),
+        trades,
+        excess,
+        figures,
+        notes,
+        verified=doubt is None,
+        ruined=ruined,
+    )

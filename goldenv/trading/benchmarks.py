@@ -1,0 +1,34 @@
+"""The benchmark policies, by name."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from goldenv.account.rules import Rules
+from goldenv.account.tape import fill_rates, yearly_volatility
+from goldenv.baselines import benchmarks as rules_of_thumb
+from goldenv.compiled import Floats
+from goldenv.market.market import Market
+from goldenv.trading.forecasts import DEFAULT_FORECASTERS, FORECASTERS, Forecast
+
+_SIMPLE: dict[str, Callable[[Market], Floats]] = {
+    "buy_and_hold": lambda market: np.ones(len(market.close)),
+    "flat": lambda market: np.zeros(len(market.close)),
+    "random": lambda market: rules_of_thumb.random_positions(len(market.close)),
+    "volatility_target": lambda market: rules_of_thumb.volatility_targeted(
+        yearly_volatility(market)
+    ),
+    "momentum": lambda market: rules_of_thumb.momentum(market.close),
+    "crossover": lambda market: rules_of_thumb.crossover(market.close),
+}
+BENCHMARKS = (*_SIMPLE, *FORECASTERS)
+DEFAULT_BENCHMARKS = (*_SIMPLE, *DEFAULT_FORECASTERS)
+
+
+def benchmark_targets(benchmark: str | Forecast, market: Market, rules: Rules) -> Floats:
+    """A benchmark's target at each of `market.bars`."""
+    if isinstance(benchmark, str) and benchmark in _SIMPLE:
+        return _SIMPLE[benchmark](market)[market.start :]
+    forecast = Forecast.named(benchmark) if isinstance(benchmark, str) else benchmark
+    expected, costs = forecast.next_returns(market), fill_rates(market, rules)
+    return rules_of_thumb.follow_forecasts(expected[market.start :], costs[market.start :])

@@ -1,0 +1,108 @@
+"""A desk: accounts that trade one market under the same settings."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from goldenv.account.records import ACCOUNT, RUINED
+from goldenv.account.rewards import RUIN_RETURN
+from goldenv.account.tape import build_tape
+from goldenv.compiled import Array, Floats
+from goldenv.errors import PolicyError, SettingError, check_count
+from goldenv.market.market import Market
+from goldenv.trading import stepping
+from goldenv.trading.observer import Observer
+from goldenv.trading.settings import Settings
+from goldenv.trading.user_code import failure, name_of
+
+
+class Step(NamedTuple):
+    """What a custom reward is given: numbers, or arrays with one entry for each environment."""
+
+    log_return: Any
+    equity: Any
+    previous_equity: Any
+    position: Any
+    market_return: Any
+    volatility: Any
+
+
+class Desk:
+    """The arrays that the compiled loops work on."""
+
+    def __init__(
+        self, market: Market, settings: Settings, count: int = 1, episode_length: int | None = None
+    ) -> None:
+        market.require(2, "trading")
+        if episode_length is not None:
+            check_count("episode_length", episode_length)
+            market.require(episode_length + 1, f"episode_length={episode_length}")
+        self.market, self.settings = market, settings
+        self.length = int(episode_length or len(market) - 1)
+        self.accounts, self.tape = np.zeros(count, ACCOUNT), build_tape(market, settings)
+        self.accounts["status"] = stepping.IDLE
+        self.books = (self.accounts, settings.terms(), self.tape, np.zeros((count, settings.delay)))
+        """The first four arguments of every compiled loop."""
+        self._blank = np.zeros(1, ACCOUNT)
+        for field in ("cash", "equity", "previous_equity", "peak"):
+            self._blank[field] = settings.cash
+        self._reward_takes_arrays = count > 1
+
+    def check_lots(self) -> None:
+        """Refuse an account that could start an episode unable to hold one lot."""
+        settings, starts = self.settings, self.tape[: len(self.tape) - self.length]
+        sizes = abs(settings.menu[settings.menu != 0])
+        target = (sizes.min() if len(sizes) else settings.reach) * starts["size"]
+        needed = (
+            settings.costs.lot_size * starts["fill"] / np.minimum(target, settings.leverage)
+        ).max()
+        if needed > settings.cash:
+            raise SettingError(
+                f"cash={settings.cash:,.0f} cannot hold one lot of lot_size={settings.costs.lot_size:g} "
+                f"at every position: raise cash to {np.ceil(needed):,.0f} or more"
+            )
+
+    def restart(self, chosen: Array) -> None:
+        stepping.restart_chosen(*self.books, self._blank, chosen, self.length)
+
+    def observe(self, observer: Observer, chosen: Array) -> Array:
+        observations = np.empty((len(chosen), len(observer.names)), np.float32)
+        stepping.observe_chosen(
+            *self.books, observer.features, observer.states, chosen, observations
+        )
+        return observations
+
+    def custom_rewards(self, chosen: Array) -> Floats:
+        """The user's reward for the step that these accounts have just taken."""
+        accounts = self.accounts[chosen]
+        steps, solvent = self.tape[accounts["row"] - 1], accounts["status"] != RUINED
+        growth = accounts["equity"] / accounts["previous_equity"]
+        step = Step(
+            np.log(growth, out=np.full(len(growth), RUIN_RETURN), where=solvent),
+            *(accounts[name] for name in ("equity", "previous_equity", "position")),
+            *(steps[name] for name in ("market_return", "volatility")),
+        )
+        what = f"reward {name_of(self.settings.reward)}"
+        try:
+            rewards = self._call_reward(self.settings.reward, step)
+        except Exception as error:
+            raise failure(what, error, self.market.index[accounts["row"][0]]) from error
+        if not np.isfinite(rewards).all():
+            raise PolicyError(f"{what} returned {rewards[~np.isfinite(rewards)][0]}")
+        return rewards
+
+    def _call_reward(self, reward: Callable[[Step], Any], step: Step) -> Floats:
+        def one(index: int) -> float:
+            return float(reward(Step(*(float(values[index]) for values in step))))
+
+        count = len(step.equity)
+        if self._reward_takes_arrays and count:
+            try:
+                rewards = np.array(reward(step), dtype=float)
+                if rewards.shape == (count,):
+                    return rewards
+            except (TypeError, ValueError):
+                pass
+            self._reward_takes_arrays = False  # it uses `if`, `max` or `math`: one call each
+        return np.array([one(index) for index in range(count)])
