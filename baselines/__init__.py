@@ -3,6 +3,7 @@
 from goldenv.baselines.arma import AR, ARMA
 from goldenv.baselines.averages import Drift, Mean, MovingAverage, Naive, WeightedMovingAverage
 from goldenv.baselines.ensemble import Ensemble
+from goldenv.baselines.fingerprints import FingerprintClassifier, fingerprint
 from goldenv.baselines.forecaster import Forecaster
 from goldenv.baselines.lstm import LSTM
 from goldenv.baselines.rolling import roll, rolling_forecast
@@ -17,6 +18,7 @@ __all__ = [
     "VAR",
     "Drift",
     "Ensemble",
+    "FingerprintClassifier",
     "Forecaster",
     "Holt",
     "HoltWinters",
@@ -24,6 +26,7 @@ __all__ = [
     "MovingAverage",
     "Naive",
     "WeightedMovingAverage",
+    "fingerprint",
     "roll",
     "rolling_forecast",
 ]

@@ -83,10 +83,10 @@ class ARMA(Recursive):
         standard = values - centre
         scale = math.sqrt(standard @ standard / len(values))
         fixed = np.concatenate((((self._mean - centre) / (scale or 1),), ar, ma))
-        point = np.zeros(len(fixed))
+        point, exact = np.zeros(len(fixed)), self.method == "mle"
         if scale > 1e-14 * abs(centre) and np.isnan(fixed).any():
-            point = _minimise(standard / scale, fixed, len(ar), self.method == "mle")
-        mean, ar, ma = loops.unpack(point, fixed, len(ar))
+            point = _minimise(standard / scale, fixed, len(ar), exact)
+        mean, ar, ma = loops.unpack(point, fixed, len(ar), loops.ma_edge(len(values), exact))
         return _Fit(centre + (scale or 1) * mean if np.isnan(self._mean) else self._mean, ar, ma)
 
     def _filter(self, state: Floats, sample: Sample) -> Floats:
@@ -127,7 +127,8 @@ class AR(ARMA):
     """An autoregression: `ARMA(p, 0)`, with the same options."""
 
     def __init__(self, p: int | None = None, **options: Any) -> None:
-        super().__init__(p, 0, **{"max_order": 10} | options)
+        options.setdefault("max_order", 10)
+        super().__init__(p, 0, **options)
 
 
 def _choices(name: str, order_name: str, order: int | None, given: Any, most: int) -> list[Floats]:
@@ -160,7 +161,7 @@ def _starts(p: int, q: int) -> Floats:
 def _minimise(values: Floats, fixed: Floats, p: int, exact: bool) -> Floats:
     q = len(fixed) - 1 - p
     points = _starts(p, q).copy()
-    order = loops.complete_starts(points, values, fixed, p).argsort()
+    order = loops.complete_starts(points, values, fixed, p, exact).argsort()
     best, least = points[0], np.inf
     for start in points[order[: 1 + 2 * exact + 3 * (p + q > 2)]]:
         point, _, details, *_ = optimize.leastsq(

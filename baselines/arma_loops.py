@@ -11,6 +11,15 @@ EDGE = 0.9999
 
 
 @compiled
+def ma_edge(values: int, exact: bool) -> float:
+    """EDGE for the MA part. Least squares assumes that its start fades well within the sample.
+
+    Nearer to a unit root it does not, and the fit exploits that at a heavy price out of sample.
+    """
+    return EDGE if exact else min(EDGE, max(0.9, 1 - 10 / values))
+
+
+@compiled
 def state_size(ar: Floats, ma: Floats) -> int:
     return max(len(ar), len(ma) + 1)
 
@@ -94,11 +103,11 @@ def _next_covariance(covariance: Floats, shock: Floats, gain: Floats) -> None:
 
 
 @compiled
-def stable_coefficients(unbounded: Floats) -> Floats:
+def stable_coefficients(unbounded: Floats, edge: float) -> Floats:
     """Map any numbers, as partial autocorrelations, to the coefficients of a stationary AR."""
     coefficients = np.zeros(len(unbounded))
     for order in range(len(unbounded)):
-        partial, before = EDGE * math.tanh(unbounded[order]), coefficients.copy()
+        partial, before = edge * math.tanh(unbounded[order]), coefficients.copy()
         for lag in range(order):
             coefficients[lag] -= partial * before[order - 1 - lag]
         coefficients[order] = partial
@@ -106,10 +115,10 @@ def stable_coefficients(unbounded: Floats) -> Floats:
 
 
 @compiled
-def unpack(point: Floats, fixed: Floats, p: int) -> tuple[float, Floats, Floats]:
+def unpack(point: Floats, fixed: Floats, p: int, edge: float) -> tuple[float, Floats, Floats]:
     """The mean, AR and MA coefficients at an optimiser's point. `fixed` is NaN where fitted."""
     model = fixed.copy()
-    ar, ma = stable_coefficients(point[1 : 1 + p]), stable_coefficients(point[1 + p :])
+    ar, ma = stable_coefficients(point[1 : 1 + p], EDGE), stable_coefficients(point[1 + p :], edge)
     for index in range(len(model)):
         if math.isnan(model[index]):
             model[index] = (
@@ -121,7 +130,7 @@ def unpack(point: Floats, fixed: Floats, p: int) -> tuple[float, Floats, Floats]
 @compiled
 def residuals(point: Floats, values: Floats, fixed: Floats, p: int, exact: bool) -> Floats:
     """Residuals whose sum of squares is the loss: conditional, or the concentrated likelihood."""
-    mean, ar, ma = unpack(point, fixed, p)
+    mean, ar, ma = unpack(point, fixed, p, ma_edge(len(values), exact))
     start, given = first_state(ar, ma, exact), 0 if exact else p
     errors, log_variances = run_filter(values, mean, ar, ma, start, given, np.empty((0, 0)))
     errors *= math.exp(log_variances / (2 * len(values)))
@@ -143,7 +152,7 @@ def jacobian(point: Floats, values: Floats, fixed: Floats, p: int, exact: bool) 
 
 
 @compiled
-def complete_starts(points: Floats, values: Floats, fixed: Floats, p: int) -> Floats:
+def complete_starts(points: Floats, values: Floats, fixed: Floats, p: int, exact: bool) -> Floats:
     """Give each point the AR part that best suits its MA part, and return their losses.
 
     Near white noise the AR and MA parts almost cancel, and the loss has many shallow valleys.
@@ -151,13 +160,14 @@ def complete_starts(points: Floats, values: Floats, fixed: Floats, p: int) -> Fl
     """
     losses, none = np.empty(len(points)), np.empty(0)
     for index in range(len(points)):
-        mean, _, ma = unpack(points[index], fixed, p)
+        mean, _, ma = unpack(points[index], fixed, p, ma_edge(len(values), exact))
         start = first_state(none, ma, False)
         rest, _ = run_filter(values, mean, none, ma, start, 0, np.empty((0, 0)))
         forward, backward, loss = rest, rest.copy(), rest @ rest
         for order in range(p):
             forward, backward = forward[1:], backward[:-1]
-            partial = max(-0.999, min(0.999, (forward @ backward) / (backward @ backward + 1e-300)))
+            slope = float(forward @ backward) / float(backward @ backward + 1e-300)
+            partial = max(-0.999, min(0.999, slope))
             points[index, 1 + order] = math.atanh(partial)
             for row in range(len(forward)):
                 ahead, behind = forward[row], backward[row]

@@ -85,7 +85,7 @@ class Forecaster(ABC):
         return np.array(self.walk(self._fitted().rows(0, 0), h)[0])
 
     def interval(self, h: int = 1, level: float = 0.95) -> tuple[Floats, Floats]:
-        """Lower and upper bounds for the next `h` values, from the fit's own errors at each step."""
+        """Lower and upper bounds for the next `h` values, from the fit's errors at each step."""
         check_number("level", level, 0, 1 - 1e-9, above=True)
         centre = self.forecast(h)
         width = NormalDist().inv_cdf((1 + level) / 2) * self.error_sizes(h)

@@ -34,7 +34,7 @@ _NO_SEASON = Season.counted(1)
 
 
 class _Smoothing(Recursive):
-    """With every weight given, the states start from the first values. Otherwise they are fitted."""
+    """The first states are fitted too, unless every weight is given: then the data sets them."""
 
     trended = False
     multiplicative = False

@@ -77,7 +77,7 @@ def _unit_rows(series: Floats) -> Floats:
 
 
 def _regress(series: Floats, p: int) -> tuple[Floats, Floats]:
-    """Least-squares weights, oldest lag first and intercept last, and the errors' cross-products."""
+    """Least-squares weights, oldest lag first and intercept last, and the errors' products."""
     count = series.shape[1] - p
     lagged = [series[:, lag : lag + count] for lag in range(p)]
     design, targets = np.concatenate((*lagged, np.ones((1, count)))), series[:, p:]

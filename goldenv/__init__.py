@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from goldenv.market import simulate
     from goldenv.market.loading import load_market
     from goldenv.market.market import Market
+    from goldenv.monitoring.monitors import monitor
+    from goldenv.monitoring.signals import signal
+    from goldenv.study.accuracy import forecast
     from goldenv.study.comparing import compare
     from goldenv.trading.backtesting import backtest
     from goldenv.trading.policies import vectorized
@@ -25,7 +28,10 @@ __all__ = [
     "backtest",
     "baselines",
     "compare",
+    "forecast",
     "load_market",
+    "monitor",
+    "signal",
     "simulate",
     "vectorized",
 ]
@@ -38,7 +44,10 @@ _HOMES = {
     "Market": "market.market",
     "backtest": "trading.backtesting",
     "compare": "study.comparing",
+    "forecast": "study.accuracy",
     "load_market": "market.loading",
+    "monitor": "monitoring.monitors",
+    "signal": "monitoring.signals",
     "vectorized": "trading.policies",
 }
 

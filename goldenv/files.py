@@ -1,8 +1,10 @@
-"""Writing files so that a crash or a full disk never leaves half of one."""
+"""Writing results: as strict JSON, and so that a crash or a full disk never leaves half a file."""
 
+import json
 import os
 import uuid
 from pathlib import Path
+from typing import Any
 
 PARTIAL = ".goldenv-partial"
 
@@ -22,3 +24,14 @@ def write_atomically(path: str | os.PathLike[str], content: bytes | str) -> None
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         partial.unlink(missing_ok=True)
+
+
+def plain_json(value: Any) -> Any:
+    """`value` as strict JSON holds it: no NaN, no infinity and no NumPy or pandas types."""
+
+    def other(thing: Any) -> Any:
+        return (
+            thing.tolist() if hasattr(thing, "tolist") else getattr(thing, "__name__", str(thing))
+        )
+
+    return json.loads(json.dumps(value, default=other), parse_constant=lambda _: None)

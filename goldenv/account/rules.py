@@ -32,6 +32,8 @@ class Rules:
     """Starting equity: 10,000, or 100,000 times the lot size where a lot is over one unit."""
     cash_rate: Any = 0.0
     """The yearly rate on idle cash: a fraction, or a dated Series of fractions."""
+    cost_multiple: float = 1.0
+    """Scales every charge, for asking what dearer trading would do."""
     delay: int = 0
     band: float = 0.1
     max_leverage: float | None = None
@@ -57,7 +59,7 @@ class Rules:
             object.__setattr__(self, "cash", 10_000.0 if lot <= 1 else 100_000.0 * lot)
         check_number("cash", self.cash, 0, above=True)
         check_count("delay", self.delay, 0)
-        for name in ("band", "impact", "push", "risk_aversion"):
+        for name in ("cost_multiple", "band", "impact", "push", "risk_aversion"):
             check_number(name, getattr(self, name), 0)
         check_number("close_out", self.close_out, 0, 0.99)
         check_number("adaptation", self.adaptation, 0, 1, above=True)
@@ -92,7 +94,8 @@ class Rules:
         """The preset and the cash rate, which every result names."""
         dated = isinstance(self.cash_rate, pd.Series)
         rate = f"from {self.cash_rate.name or 'a series'}" if dated else f"{self.cash_rate:.2%}"
-        return f"costs {self.costs.name}; cash rate {rate}"
+        multiple = f" times {self.cost_multiple:g}" * (self.cost_multiple != 1)
+        return f"costs {self.costs.name}{multiple}; cash rate {rate}"
 
     @property
     def margin(self) -> float:
@@ -131,6 +134,8 @@ class Rules:
     def terms(self) -> Array:
         """These rules as the one `TERMS` record that the ledger reads."""
         values = vars(self.costs) | vars(self)
+        for name in ("long_rate", "short_rate", "borrow_rate", "impact", "push"):
+            values[name] *= self.cost_multiple if values[name] > 0 else 1
         values |= {
             "margin": self.margin,
             "leverage": self.leverage,

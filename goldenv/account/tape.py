@@ -61,7 +61,7 @@ def fill_rates(market: Market, rules: Rules, price: str = "close") -> Floats:
     if costs.file_spread and "spread" in bars:
         own = (bars["spread"] / bars[price]).to_numpy()
         rates += np.maximum(own - costs.spread_bps / 10_000, 0) / 2
-    return rates
+    return np.asarray(rates * rules.cost_multiple)
 
 
 def cash_rates(market: Market, rules: Rules) -> Floats:

@@ -111,7 +111,7 @@ class Market:
         return self.span(int(first), stop)
 
     def resample(self, timeframe: str) -> Self:
-        """Larger bars, such as `4h`, `1d`, `1w` or `1mo`. A last one that is unfinished is dropped."""
+        """Larger bars, such as `4h`, `1d`, `1w` or `1mo`. An unfinished last one is dropped."""
         starts, ends = clock.bucket_bounds(self.times, timeframe)
         own_ends = clock.bar_ends(self.times)
         if (own_ends - self.times > ends - starts).all():

@@ -90,7 +90,9 @@ def from_returns(returns: Floats, name: str = "simulated") -> Market:
     """A market with these simple returns, starting at 1,000."""
     close = 1000 * np.cumprod(np.append(1, 1 + np.maximum(returns, -0.9)))
     opens = np.append(close[0], close[:-1])
-    days = np.busday_offset("2000-01-03", np.arange(len(close))).astype("datetime64[us]")
+    days = np.busday_offset(np.datetime64("2000-01-03"), np.arange(len(close))).astype(
+        "datetime64[us]"
+    )
     bars = pd.DataFrame(
         {
             "open": opens,
@@ -105,7 +107,10 @@ def from_returns(returns: Floats, name: str = "simulated") -> Market:
 
 @dataclass(frozen=True, eq=False)
 class KnownMarket:
-    """A market whose best policy is known: `r[t+1] = m[t] + e[t+1]`, `m[t+1] = rho * m[t] + k * e[t+1]`."""
+    """A market whose best policy is known.
+
+    Returns are `r[t+1] = m[t] + e[t+1]`, with `m[t+1] = rho * m[t] + k * e[t+1]` and normal `e`.
+    """
 
     market: Market
     rho: float
@@ -133,7 +138,7 @@ class KnownMarket:
         return POSITIONS[chosen]
 
     def score(self, targets: pd.Series) -> float:
-        """The expected net return of a bar under these targets: far less noisy than the realised one."""
+        """The expected net return of a bar under these targets, which has little noise."""
         bars = self.market.history
         expected = self.expected_returns(self.market.close)[bars.index.get_indexer(targets.index)]
         traded = abs(np.diff(targets, prepend=0))
@@ -141,7 +146,7 @@ class KnownMarket:
 
     @cached_property
     def _solution(self) -> tuple[Floats, list[list[int]]]:
-        """A grid of `m`, and the best next position for each cell and position, by value iteration."""
+        """A grid of `m` and, by value iteration, the best move for each cell and position."""
         step = abs(self.k) * self.volatility or 1e-12
         grid = np.linspace(-5, 5, 401) * step / np.sqrt(1 - self.rho**2)
         moves = np.exp(-0.5 * ((grid - self.rho * grid[:, None]) / step) ** 2)

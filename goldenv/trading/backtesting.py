@@ -4,7 +4,7 @@ import base64
 import html
 import io
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -66,7 +66,8 @@ class Backtest:
         table = pd.DataFrame([self.metrics]).to_html(index=False, float_format="{:,.3f}".format)
         text = "".join(f"<p>{html.escape(line)}</p>" for line in [self._heading(), *self.notes])
         encoded = base64.b64encode(picture.getvalue()).decode()
-        return f'{text}{table}<img alt="Price, position and equity" src="data:image/png;base64,{encoded}">'
+        source = f"data:image/png;base64,{encoded}"
+        return f'{text}{table}<img alt="Price, position and equity" src="{source}">'
 
 
 def backtest(policy: Any, market: Any = None, **options: Any) -> Backtest:
@@ -80,24 +81,31 @@ def backtest(policy: Any, market: Any = None, **options: Any) -> Backtest:
 
 
 def run(policy: Policy, market: Market, settings: Settings, name: str) -> Backtest:
-    session = Session(market, settings, name)
-    doubt = policy.doubt(market)
-    policy.drive(session, len(market))
-    result = conclude(session, doubt)
-    if unfilled := session.account["unfilled"]:
-        result.notes.append(f"{unfilled:,} of its orders were too small for one lot: raise cash.")
+    """A record, with the warnings that a user should see."""
+    result = record(policy, market, settings, name)
+    if result.metrics["unfilled_orders"]:
+        count = result.metrics["unfilled_orders"]
+        result.notes.append(f"{count:,} of its orders were too small for one lot: raise cash.")
         warnings.warn(f"{name}: {result.notes[-1]}", GoldenvWarning, stacklevel=3)
+    if doubt := policy.doubt(market):
+        return replace(result, verified=False, notes=[f"Not verified: {doubt}.", *result.notes])
     return result
+
+
+def record(policy: Policy, market: Market, settings: Settings, name: str = "policy") -> Backtest:
+    session = Session(market, settings, name)
+    policy.drive(session, len(market))
+    return _conclude(session)
 
 
 def replay(result: Backtest, settings: Settings) -> Backtest:
     """The same decisions under other settings."""
     session = Session(result.market, settings, result.name)
     session.follow(result.targets.to_numpy())
-    return conclude(session)
+    return _conclude(session)
 
 
-def conclude(session: Session, doubt: str | None = None) -> Backtest:
+def _conclude(session: Session) -> Backtest:
     market, account, tape = session.market, session.account, session.desk.tape
     targets, equity, positions = session.log
     last, ruined = int(account["row"]), bool(account["status"] == RUINED)
@@ -116,12 +124,12 @@ def conclude(session: Session, doubt: str | None = None) -> Backtest:
     figures = metrics.performance(equity, excess, per_year) | {
         "turnover": float(traded.sum() * per_year / len(excess)),
         "trades": len(fills),
+        "unfilled_orders": int(account["unfilled"]),
         "costs": float(account["fees"] + account["financing"]),
         "financing": float(account["financing"]),
         "bars_per_year": per_year,
     }
-    notes = [f"Not verified: {doubt}."] if doubt else []
-    notes += [f"It was ruined on {clock.show(market.index[last])}."] * ruined
+    notes = [f"It was ruined on {clock.show(market.index[last])}."] * ruined
     return Backtest(
         session.name,
         market,
@@ -133,6 +141,6 @@ def conclude(session: Session, doubt: str | None = None) -> Backtest:
         excess,
         figures,
         notes,
-        verified=doubt is None,
+        verified=True,
         ruined=ruined,
     )

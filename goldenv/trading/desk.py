@@ -59,7 +59,8 @@ class Desk:
         ).max()
         if needed > settings.cash:
             raise SettingError(
-                f"cash={settings.cash:,.0f} cannot hold one lot of lot_size={settings.costs.lot_size:g} "
+                f"cash={settings.cash:,.0f} cannot hold one lot of "
+                f"lot_size={settings.costs.lot_size:g} "
                 f"at every position: raise cash to {np.ceil(needed):,.0f} or more"
             )
 

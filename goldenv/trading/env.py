@@ -57,7 +57,7 @@ class GoldTradingEnv(gymnasium.Env[Array, Any]):
         self.observation_space = observation_space(self.observation_names, self.settings)
         self.action_space = self.settings.action_space()
         self.render_mode = render_mode
-        self._targets = dict(enumerate(self.settings.menu.tolist()))
+        self._targets: dict[float, float] = dict(enumerate(self.settings.menu.tolist()))
         self._plain = render_mode is None and not callable(self.settings.reward)
         self._trail = rendering.Trail(self.market)
         self._bind()

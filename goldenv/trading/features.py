@@ -60,10 +60,11 @@ class Feature:
         return {name: values.clip(-LIMIT, LIMIT) for name, values in columns.items()}
 
     def lookback(self, market: Market) -> int:
-        """The bars needed for the last row to be what the whole history gives, as far as is known."""
+        """The bars that the last row needs, as far as is known, to match the whole history's."""
         if self.forecast is None:
             return INDICATORS[self.name].lookback if self.source is None else 1
-        since_refit = len(market.close) - forecasts.refit_rows(market).max(initial=0)
+        refits = forecasts.refit_rows(market)
+        since_refit = len(market.close) - refits[-1] if len(refits) else forecasts.LONGEST_WAIT
         return int(since_refit + forecasts.WINDOW + LONG * bool(market.related.shape[1]))
 
 

@@ -15,10 +15,13 @@ from goldenv.compiled import Array, Floats
 from goldenv.errors import GoldenvError
 from goldenv.market import clock
 from goldenv.market.market import Market
+from goldenv.progress import progress
 from goldenv.trading.user_code import failure
 
 WINDOW = 1000
 FIRST_FIT = 100
+LONGEST_WAIT = 520
+"""The most bars that can pass between refits."""
 
 DEFAULT_FORECASTERS: dict[str, Callable[[], Forecaster]] = {
     "naive": baselines.Naive,
@@ -77,16 +80,22 @@ class Forecast:
         first = max(FIRST_FIT, model.min_values + skip) - 1
         refits = refit_rows(market)
         fitting = [first]
+
+        def on_fit(row: int) -> None:
+            fitting.append(row + skip)
+            advance()
+
         try:
-            rolled = baselines.roll(
-                model,
-                pd.DataFrame(values[skip:], market.history.index[skip:]),
-                max(WINDOW, model.min_values),
-                horizon=horizon,
-                refit_rows=np.append(first, refits[refits > first]) - skip,
-                errors=("sum" if skip else "step") if errors else None,
-                on_fit=lambda row: fitting.append(row + skip),
-            )
+            with progress(f"Fitting {self.name}", len(refits) + 1) as advance:
+                rolled = baselines.roll(
+                    model,
+                    pd.DataFrame(values[skip:], market.history.index[skip:]),
+                    max(WINDOW, model.min_values),
+                    horizon=horizon,
+                    refit_rows=np.append(first, refits[refits > first]) - skip,
+                    errors=("sum" if skip else "step") if errors else None,
+                    on_fit=on_fit,
+                )
             if len(rolled.failures) == rolled.fits > 0 and model is not self.model:
                 raise rolled.failures[-1]  # a user's model that never fits is broken, not unlucky
         except GoldenvError:

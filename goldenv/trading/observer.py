@@ -15,6 +15,7 @@ class Observer:
     def __init__(self, market: Market, settings: Settings) -> None:
         table = feature_table(market, settings.features)
         columns, window = list(table.dtype.names or ()), settings.window
+        self.feature_names = columns
         earliest = market.start + 1 - window
         flat = table[max(earliest, 0) :].view(np.float32) if columns else np.empty(0, np.float32)
         if earliest < 0:

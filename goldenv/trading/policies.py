@@ -62,7 +62,7 @@ def vectorized(function: Callable[[pd.DataFrame], Any]) -> Vectorized:
     return Vectorized(function)
 
 
-class _Benchmark(Policy):
+class Benchmark(Policy):
     def __init__(self, benchmark: str | Forecast) -> None:
         self.benchmark = benchmark
         self.name = benchmark if isinstance(benchmark, str) else benchmark.name
@@ -148,7 +148,10 @@ class _Model(Policy):
         return isinstance(acts, spaces.Box)
 
     def doubt(self, market: Market) -> str:
-        return "a model trained elsewhere cannot be checked for look-ahead: it may have seen these bars"
+        return (
+            "a model trained elsewhere cannot be checked for look-ahead: it may have seen these "
+            "bars"
+        )
 
 
 def as_policy(policy: Any) -> Policy:
@@ -156,11 +159,11 @@ def as_policy(policy: Any) -> Policy:
         return policy
     if isinstance(policy, str):
         check_choice("benchmark", policy, BENCHMARKS)
-        return _Benchmark(policy)
+        return Benchmark(policy)
     if isinstance(policy, pd.Series):
         return _Targets(policy)
     if is_forecaster(policy):
-        return _Benchmark(Forecast(name_of(policy), policy))
+        return Benchmark(Forecast(name_of(policy), policy))
     if hasattr(policy, "predict"):
         return _Model(policy() if isinstance(policy, type) else policy)
     if callable(policy):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from goldenv.account.records import FILL, RUINED
+from goldenv.account.records import FILL, RUINED, RUNNING, TRUNCATED
 from goldenv.compiled import Array, Floats, entry_point
 from goldenv.errors import GoldenvError, PolicyError
 from goldenv.market import clock
@@ -43,6 +43,18 @@ class Session:
     @property
     def account(self) -> Any:
         return self.desk.accounts[0]
+
+    def start_at(self, row: int, position: float) -> None:
+        """Begin at a later bar, holding a position that was opened at its close."""
+        account, step = self.account, self.desk.tape[row]
+        self.row = account["row"] = row
+        account["status"] = TRUNCATED if row == account["end"] else RUNNING
+        account["position"] = self.log[2, row] = position
+        account["units"] = position * step["size"] * account["cash"] / step["close"]
+        account["cash"] -= account["units"] * step["close"]
+        account["entry"] = account["best"] = step["close"]
+        account["stop_unit"] = step["volatility"] if self.settings.stop_unit == "volatility" else 1
+        account["square"] = step["volatility"] ** 2
 
     def follow(self, targets: Floats) -> None:
         """Decide the next bars as `targets` says."""

@@ -1,15 +1,20 @@
 """Every option of the environment and the backtest."""
 
-from dataclasses import dataclass, fields
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from gymnasium import spaces
 
-from goldenv.account.rules import Rules
+from goldenv.account.rules import STOPS, Rules
 from goldenv.compiled import Floats
 from goldenv.errors import SettingError, check_choice, check_count, check_number
+from goldenv.market import clock
 from goldenv.trading.features import choose
+from goldenv.trading.user_code import name_of
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -30,9 +35,8 @@ class Settings(Rules):
         if isinstance(self.positions, str):
             check_choice("positions", self.positions, ("continuous",))
             return
-        if not np.iterable(self.positions) or len(set(self.positions)) < max(
-            1, len(self.positions)
-        ):
+        listed = list(self.positions) if np.iterable(self.positions) else []
+        if not listed or any(listed.count(position) > 1 for position in listed):
             raise SettingError(
                 f'positions must be distinct numbers or "continuous", not {self.positions!r}'
             )
@@ -70,3 +74,36 @@ class Settings(Rules):
         if self.continuous:
             return spaces.Box(-1, 1, (1,), np.float32)
         return spaces.Discrete(len(self.positions))
+
+    def for_baselines(self) -> Self:
+        """Stops and sizing belong to a candidate's strategy, and must not handicap its rivals."""
+        off: dict[str, Any] = dict.fromkeys((*STOPS, "volatility_target"))
+        return replace(self, **off)
+
+    def to_plain(self) -> dict[str, Any]:
+        """These settings as JSON values. Users' functions and forecasters become their names."""
+        plain = vars(self) | {
+            "costs": vars(self.costs),
+            "features": [f.name if f.source is None else {"custom": f.name} for f in self.features],
+            "reward": {"custom": name_of(self.reward)} if callable(self.reward) else self.reward,
+        }
+        if isinstance(rate := self.cash_rate, pd.Series):
+            times = clock.without_zone(rate.index).astype(str).tolist()
+            plain["cash_rate"] = {"name": rate.name, "times": times, "rates": rate.tolist()}
+        return dict(json.loads(json.dumps(plain, default=lambda number: number.item())))
+
+    @classmethod
+    def from_plain(cls, plain: Mapping[str, Any], custom: Mapping[str, Any]) -> Self:
+        """Undo `to_plain`. `custom` holds the features by name; a custom reward is dropped."""
+        options = dict(plain)
+        options["features"] = [
+            f if isinstance(f, str) else {f["custom"]: custom[f["custom"]]}
+            for f in plain["features"]
+        ]
+        if isinstance(plain["reward"], dict):
+            del options["reward"]
+        if isinstance(rate := plain["cash_rate"], dict):
+            options["cash_rate"] = pd.Series(
+                rate["rates"], pd.DatetimeIndex(rate["times"]), name=rate["name"]
+            )
+        return cls.of(options)

@@ -226,7 +226,7 @@ def play(
     choices: Floats,
     held: Floats,
 ) -> None:
-    """Decide bars from `first` on. `choices[row, i]` is the target when the position is `held[i]`."""
+    """Decide bars from `first` on. `choices[row, i]` is the target while holding `held[i]`."""
     for row in range(len(choices)):
         column = 0
         while column < len(held) - 1 and held[column] != accounts[0].position:

@@ -156,7 +156,8 @@ def test_importing_is_light_and_changes_nothing_global():
 import os, random, sys, warnings
 import gymnasium, numpy as np
 def state():
-    return list(warnings.filters), dict(os.environ), random.getstate(), np.random.get_state()[1].tolist()
+    generators = random.getstate(), np.random.get_state()[1].tolist()
+    return list(warnings.filters), dict(os.environ), generators
 before = state()
 import goldenv
 assert state() == before

@@ -228,7 +228,7 @@ def _months_in(language: str) -> dict[str, int]:
     return {
         plain(name)[:length]: month
         for context in ("format", "stand-alone")
-        for month, name in get_month_names("wide", context, language).items()  # type: ignore[arg-type]
+        for month, name in get_month_names("wide", context, language).items()
         for length in (3, 4, 99)
     } | {
         plain(name): month

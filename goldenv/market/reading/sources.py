@@ -9,7 +9,7 @@ import zipfile
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeAlias
 
 import charset_normalizer
 import pandas as pd
@@ -22,7 +22,7 @@ from goldenv.market.reading import vendors
 from goldenv.market.reading.table import Table, check_size, frame_table, plain
 from goldenv.market.reading.text import grid_table, holds_data, text_table
 
-Source = str | os.PathLike[str] | pd.DataFrame | pd.Series
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | pd.Series
 _UNREADABLE = (
     OSError,
     EOFError,
@@ -113,7 +113,8 @@ def _workbook(path: Path, sheet: str | None) -> Table:
     names = [name for name, grid in grids.items() if holds_data(grid)] or list(grids)[:1]
     if len(names) > 1:
         raise DataError(
-            f"{path.name} has several sheets of prices: set sheet (--sheet) to one of {', '.join(names)}"
+            f"{path.name} has several sheets of prices: set sheet (--sheet) to one of "
+            f"{', '.join(names)}"
         )
     return grid_table(
         grids[names[0]], f"{path.name} ({names[0]})" if len(book.sheet_names) > 1 else path.name

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any, NoReturn, SupportsInt
 
 import pandas as pd
 import pyarrow as pa
@@ -36,10 +36,10 @@ class Table:
     """Each row's number as the user would count it."""
     separator: str = ""
 
-    def refuse(self, column: Column, index: int, problem: str) -> NoReturn:
+    def refuse(self, column: Column, index: SupportsInt, problem: str) -> NoReturn:
         value = str(column.cells[int(index)].as_py())[:60]
         raise DataError(
-            f"{self.source}, row {self.rows[index]}, {column.name}: {value!r} {problem}"
+            f"{self.source}, row {self.rows[int(index)]}, {column.name}: {value!r} {problem}"
         )
 
 

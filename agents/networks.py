@@ -1,0 +1,67 @@
+"""Using a trained policy network, apart from the algorithm that trained it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
+from stable_baselines3.common.policies import ActorCriticPolicy, BasePolicy
+
+from goldenv.compiled import Array
+
+MEMORY = 16
+"""The bars that a recurrent network reads for each decision. It starts afresh each time, so its
+answer does not depend on where a file or a backtest began."""
+Weights = dict[str, Array]
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """How to build a network that its weights fit."""
+
+    policy_class: type[BasePolicy]
+    arguments: dict[str, Any]
+
+    @property
+    def memory(self) -> int:
+        return MEMORY if issubclass(self.policy_class, RecurrentActorCriticPolicy) else 1
+
+    def build(
+        self, observations: spaces.Box, actions: spaces.Space[Any], weights: Weights
+    ) -> BasePolicy:
+        # Making an optimiser imports torch's compiler, which takes longer than a whole signal.
+        arguments: dict[str, Any] = self.arguments | {"optimizer_class": lambda *_, **__: None}
+        with torch.random.fork_rng(devices=[]):
+            network = self.policy_class(observations, actions, lambda _: 0.0, **arguments)
+        network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+        network.set_training_mode(False)
+        return network
+
+
+def weights_of(network: BasePolicy) -> Weights:
+    return {name: tensor.cpu().numpy().copy() for name, tensor in network.state_dict().items()}
+
+
+@torch.inference_mode()
+def opinions(network: Any, observations: Array) -> Array:
+    """A weight for each discrete action, or the one continuous action.
+
+    `observations` has the shape (decisions, memory, columns).
+    """
+    inputs = torch.from_numpy(observations)
+    discrete = isinstance(network.action_space, spaces.Discrete)
+    if isinstance(network, ActorCriticPolicy):
+        latent = network.pi_features_extractor(inputs.flatten(0, 1))
+        if isinstance(network, RecurrentActorCriticPolicy):
+            latent = network.lstm_actor(latent.unflatten(0, inputs.shape[:2]).transpose(0, 1))[0][
+                -1
+            ]
+        output = network.action_net(network.mlp_extractor.forward_actor(latent))
+        output = output.tanh() if network.squash_output else output
+    else:
+        output = network._predict(inputs[:, -1], deterministic=True)
+        if discrete:
+            return np.asarray(np.eye(network.action_space.n)[output.numpy()])
+    return np.asarray((output.softmax(1) if discrete else output.clamp(-1, 1)).numpy(), dtype=float)

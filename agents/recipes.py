@@ -1,0 +1,135 @@
+"""A short recipe for each algorithm, tuned for trading. docs/agents.md says how they were chosen.
+
+Returns are nearly all noise, so every recipe uses large batches, a short horizon, a small network
+and weight decay.
+"""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import torch
+from sb3_contrib import RecurrentPPO
+from stable_baselines3 import A2C, DQN, PPO, SAC, TD3
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.utils import LinearSchedule
+
+from goldenv.errors import SettingError, check_choice
+
+
+@dataclass(frozen=True)
+class Recipe:
+    algorithm: type[BaseAlgorithm]
+    steps: int
+    envs: int
+    arguments: dict[str, Any] = field(default_factory=dict)
+    """For the algorithm's constructor."""
+    network: dict[str, Any] = field(default_factory=dict)
+    """For its policy's constructor: `policy_kwargs`."""
+    weight_decay: float = 0.0
+    policy: Any = "MlpPolicy"
+    continuous: bool | None = None
+    """Whether actions must be continuous, or must be discrete; None if either will do."""
+    exploration: float = 0.0
+    """The size of the noise added to the actions of a deterministic policy."""
+
+
+def _fading(rate: float) -> LinearSchedule:
+    return LinearSchedule(rate, rate / 20, 1.0)
+
+
+_SMALL = {"net_arch": [32], "activation_fn": torch.nn.ReLU}
+_LINEAR_ACTOR = _SMALL | {"net_arch": {"pi": [], "vf": [32]}}
+_ON_POLICY = {"gamma": 0.9, "gae_lambda": 0.7}
+_OFF_POLICY = {
+    "gamma": 0.9,
+    "batch_size": 1024,
+    "buffer_size": 500_000,
+    "learning_starts": 10_000,
+    "train_freq": 1,
+}
+
+RECIPES = {
+    "ppo": Recipe(
+        PPO,
+        steps=500_000,
+        envs=256,
+        arguments=_ON_POLICY
+        | {"n_steps": 32, "batch_size": 2048, "n_epochs": 2, "learning_rate": _fading(1e-2)},
+        network=_LINEAR_ACTOR,
+        weight_decay=0.02,
+    ),
+    "a2c": Recipe(
+        A2C,
+        steps=1_000_000,
+        envs=256,
+        arguments=_ON_POLICY
+        | {
+            "n_steps": 16,
+            "use_rms_prop": False,
+            "normalize_advantage": True,
+            "learning_rate": _fading(2e-2),
+        },
+        network=_LINEAR_ACTOR,
+        weight_decay=0.02,
+    ),
+    "dqn": Recipe(
+        DQN,
+        steps=400_000,
+        envs=64,
+        arguments=_OFF_POLICY
+        | {
+            "learning_rate": _fading(3e-3),
+            "target_update_interval": 5_000,
+            "exploration_final_eps": 0.3,
+        },
+        network=_SMALL,
+        weight_decay=1e-3,
+        continuous=False,
+    ),
+    "sac": Recipe(
+        SAC,
+        steps=250_000,
+        envs=64,
+        arguments=_OFF_POLICY | {"learning_rate": _fading(3e-3), "ent_coef": 0.02, "tau": 0.02},
+        network=_SMALL,
+        weight_decay=1e-3,
+        continuous=True,
+    ),
+    "td3": Recipe(
+        TD3,
+        steps=300_000,
+        envs=64,
+        arguments=_OFF_POLICY | {"learning_rate": _fading(3e-3), "tau": 0.02},
+        network=_SMALL,
+        weight_decay=1e-3,
+        continuous=True,
+        exploration=0.5,
+    ),
+    "recurrent_ppo": Recipe(
+        RecurrentPPO,
+        steps=400_000,
+        envs=256,
+        arguments=_ON_POLICY
+        | {"n_steps": 32, "batch_size": 2048, "n_epochs": 2, "learning_rate": _fading(1e-2)},
+        network=_LINEAR_ACTOR | {"lstm_hidden_size": 16, "enable_critic_lstm": False},
+        weight_decay=1e-3,
+        policy="MlpLstmPolicy",
+    ),
+}
+
+
+def recipe_for(algo: Any) -> tuple[str, Recipe]:
+    """The name and recipe for an algorithm. A subclass takes its parent's recipe."""
+    if isinstance(algo, str):
+        name = algo.lower().replace("-", "_").replace("recurrentppo", "recurrent_ppo")
+        check_choice("algo", name, RECIPES)
+        return name, RECIPES[name]
+    if not (isinstance(algo, type) and issubclass(algo, BaseAlgorithm)):
+        raise SettingError(
+            f"algo must be a name or a stable-baselines3 algorithm class, not {algo!r}"
+        )
+    for name, recipe in RECIPES.items():
+        if issubclass(algo, recipe.algorithm):
+            own = name if algo is recipe.algorithm else algo.__name__.lower()
+            return own, replace(recipe, algorithm=algo)
+    return algo.__name__.lower(), Recipe(algo, steps=100_000, envs=8)

@@ -1,0 +1,137 @@
+"""`goldenv train`, `signal` and `monitor`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from goldenv.cli import options
+from goldenv.cli.output import Output
+from goldenv.errors import SettingError
+from goldenv.files import write_atomically
+
+AgentFile = Annotated[str, Argument(metavar="AGENT", help="A file from goldenv train.")]
+RecentData = Annotated[str, Option(metavar="FILE", help="Prices up to now.")]
+RETRAIN = 1
+
+
+def train(
+    output: Output,
+    reading: dict[str, Any],
+    out: Annotated[Path, Option(metavar="AGENT", help="The file to write.")],
+    data: options.Data = None,
+    algo: Annotated[
+        str | None,
+        Option(metavar="NAME", help="ppo (the default), a2c, dqn, sac, td3 or recurrent_ppo."),
+    ] = None,
+    seed: Annotated[int | None, Option(help="The default is 0.")] = None,
+    steps: options.Steps = None,
+    costs: options.Costs = None,
+    feature: options.Feature = None,
+    assignments: options.Set = None,
+    config: options.Config = None,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Replace the file if it exists.")
+    ] = False,
+) -> None:
+    """Train one agent and save it."""
+    from goldenv.cli import settings
+
+    if out.is_dir() or (out.exists() and out.stat().st_size and not overwrite):
+        raise SettingError(
+            f"{out} exists: choose another name" + ", or pass --overwrite" * out.is_file()
+        )
+    given = {"data": data, "algo": algo, "seed": seed, "steps": steps, "costs": costs}
+    market, arguments = settings.prepare(
+        settings.gather(config, assignments, feature, **given, **reading)
+    )
+
+    from goldenv import agents
+
+    agent = agents.train(market, **arguments)
+    agent.save(out)
+    [member] = agent.members
+    output.document(
+        {"file": out, "algo": agent.algo, "seed": member.seed, "training": asdict(agent.training)}
+        | {
+            "skilled": member.skilled,
+            "validation_sharpe": member.validation_sharpe,
+            "curve": member.curve,
+        }
+    )
+    outcome = f"It showed {'' if member.skilled else 'no '}timing skill"
+    if not agent.trusted:
+        outcome += ", so the agent always holds gold (--set fallback=false keeps the network)"
+    output.text(
+        f"Saved {out}: {agent.algo}, seed {member.seed}; {agent.settings.description}.",
+        f"The network's Sharpe ratio in validation was {member.validation_sharpe:.2f}. {outcome}.",
+    )
+
+
+def signal(
+    output: Output,
+    reading: dict[str, Any],
+    agent: AgentFile,
+    data: RecentData,
+    position: Annotated[float | None, Option(help="The fraction of equity really held.")] = None,
+    equity: Annotated[
+        float | None, Option(help="Your equity, for the size in ounces and lots.")
+    ] = None,
+    custom: options.Custom = None,
+) -> None:
+    """Show the position to hold over the next bar."""
+    from goldenv.cli import settings
+    from goldenv.market import clock
+    from goldenv.monitoring import signals
+
+    market = settings.read_market(data, reading)
+    answer = signals.signal(settings.load_agent(agent, custom), market, position, equity)
+    output.document(asdict(answer))
+    source = "as given" if position is not None else "on the agent's own path"
+    sized = (
+        f", which is {answer.exposure:+.2f} of equity"
+        if answer.exposure != answer.target
+        else " of equity"
+    )
+    output.text(
+        f"Last bar   {clock.show(answer.time)}, close {answer.close:,.2f}",
+        f"Position   {answer.position:+.2f}, {source}",
+        f"Target     {answer.target:+.2f}{sized}",
+    )
+    if answer.ounces is not None:
+        output.text(
+            f"Size       {answer.ounces:+,.3f} oz, or {answer.lots:+,.3f} lots of "
+            f"{answer.lot_ounces:g} oz"
+        )
+    if answer.forecasts:
+        output.text("", "Forecasts of the next bar's return:")
+        output.text(*(f"  {name:25}{value:+z.3%}" for name, value in answer.forecasts.items()))
+    output.text(*answer.notes)
+
+
+def monitor(
+    output: Output,
+    reading: dict[str, Any],
+    agent: AgentFile,
+    data: RecentData,
+    html: Annotated[Path | None, Option(metavar="FILE", help="Also write a page.")] = None,
+    custom: options.Custom = None,
+) -> int:
+    """Look for drift since training. Exits 0 for "keep" and 1 for "retrain"."""
+    from goldenv.cli import settings
+    from goldenv.monitoring import monitors
+    from goldenv.report import pages, tables
+
+    if html and html.suffix.lower() not in (".html", ".htm"):
+        raise SettingError(f"--html takes a name that ends in .html, not {html}")
+    market, loaded = settings.read_market(data, reading), settings.load_agent(agent, custom)
+    health = monitors.monitor(loaded, market)
+    if html:
+        write_atomically(html, pages.health_page(health, f"{loaded!r}. Now {market}"))
+    output.document(health.to_dict())
+    if not health.similar.empty:
+        output.text("The past periods most like the present, with their Sharpe ratios:")
+        output.table(tables.similar(health.similar))
+    output.text(*tables.findings(health), "", str(health))
+    return RETRAIN if health.drift else 0

@@ -1,0 +1,1 @@
+"""After training: the next position, drift, and similar past markets."""

@@ -1,0 +1,184 @@
+"""Finding where new values stop behaving like a reference.
+
+Each value is mapped through the reference's distribution to a normal score. Statistics of rolling
+windows of scores are then judged against the same statistics on the reference's own windows, not
+against textbook thresholds, which autocorrelation and clustered volatility would set off at once.
+"""
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import signal, special
+
+from goldenv.baselines import ARMA
+from goldenv.compiled import Array, Floats
+from goldenv.errors import DataError
+
+WINDOWS = (50, 250, 500)
+ARMA_WINDOW = 250
+MIN_REFERENCE = 4 * WINDOWS[0]
+FALSE_ALARMS = 0.02
+"""The chance of any alarm on a stable process, all tests together, if statistics were normal.
+They have longer tails than that, which leaves room below the 5% that is promised."""
+
+
+@dataclass(frozen=True)
+class Span:
+    """A stretch of time in which something drifted."""
+
+    start: Any
+    found: Any
+    """When the first alarm could have been raised."""
+    end: Any
+    ongoing: bool
+    moved: dict[str, list[str]]
+    """For each series, what changed: its level, spread, autocorrelation or ARMA structure."""
+
+
+@dataclass(frozen=True, eq=False)
+class Drift:
+    spans: list[Span]
+    scores: pd.DataFrame
+    """At each bar, each series' worst test over its threshold: above 1 is an alarm."""
+
+
+def normal_scores(values: Floats, reference: Floats) -> Floats:
+    """Each value's place in the reference, as a standard normal quantile. Ties share a rank."""
+    ordered = np.sort(reference)
+    ranks = (ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right") + 1) / 2
+    return np.asarray(special.ndtri(ranks / (len(ordered) + 1)))
+
+
+def find_drift(
+    reference: pd.DataFrame,
+    recent: pd.DataFrame,
+    main: Collection[str] = (),
+    silent: Collection[str] = (),
+) -> Drift:
+    """Test each column. The `main` ones get most of the allowance for false alarms.
+
+    A `silent` column is named in a span that others raise, but cannot raise one itself.
+    """
+    if len(reference) < MIN_REFERENCE:
+        raise DataError(
+            f"monitoring needs a reference of at least {MIN_REFERENCE} bars, not {len(reference)}"
+        )
+    weights = pd.Series(
+        [len(reference.columns) if name in main else 1 for name in reference], reference.columns
+    )
+    scores, alarms = pd.DataFrame(0.0, recent.index, reference.columns), []
+    for name, share in (weights / weights.sum()).items():
+        old, new = (
+            normal_scores(frame[name].to_numpy(), reference[name].to_numpy())
+            for frame in (reference, recent)
+        )
+        worst = np.zeros(len(new))
+        for test, window, ends, excess in _tests(old, new, FALSE_ALARMS * share):
+            worst[ends] = np.maximum(worst[ends], excess)
+            alarms += [(end + 1 - window, end, name, test) for end in ends[excess > 1].tolist()]
+        scores[name] = worst
+    table = pd.DataFrame(alarms, columns=["start", "end", "name", "test"])
+    return Drift(list(_spans(table, silent, recent.index)), scores)
+
+
+def _tests(old: Floats, new: Floats, allowance: float) -> Iterator[tuple[str, int, Array, Floats]]:
+    """Each test's name and window, the rows at which its windows end, and how far out each is."""
+    tests = [
+        (name, statistic, window) for name, statistic in _STATISTICS.items() for window in WINDOWS
+    ]
+    tests += [("ARMA structure", _arma_gain, ARMA_WINDOW)]
+    for name, statistic, window in tests:
+        if window > len(new) or 4 * window > len(old):
+            continue
+        (_, usual), (ends, seen) = statistic(old, window), statistic(new, window)
+        # Overlapping windows give about three independent looks for each whole one.
+        looks = 1 + 3 * (len(new) - window) / window
+        low, centre, high = _limits(usual, window, allowance / len(tests) / looks)
+        yield (
+            name,
+            window,
+            ends,
+            np.maximum((seen - centre) / (high - centre), (centre - seen) / (centre - low)),
+        )
+
+
+def _limits(usual: Floats, window: int, chance: float) -> tuple[float, float, float]:
+    """The range that a statistic leaves with this chance, given how little is known of it."""
+    centre = usual.mean()
+    deviations = usual - centre
+    memory = signal.fftconvolve(deviations, deviations[::-1])[len(usual) - 1 :] / (
+        deviations @ deviations + 1e-300
+    )
+    lasting = memory[: np.argmax(memory < 0.05) or len(memory)]
+    freedom = max(2.0, len(usual) / max(1.0, 2 * lasting @ lasting - 1) - 1)
+    # A series that hardly varied in the reference still gets the leeway of independent values.
+    spread = max(deviations.std(), 0.7 / window**0.5)
+    reach = -special.stdtrit(freedom, chance / 2) * spread * (1 + 1 / freedom) ** 0.5
+    return (
+        min(centre - reach, usual.min() - spread),
+        centre,
+        max(centre + reach, usual.max() + spread),
+    )
+
+
+def _rolling(values: Floats, window: int) -> Floats:
+    sums = np.append(0, values.cumsum())
+    return np.asarray((sums[window:] - sums[:-window]) / window)
+
+
+def _level(scores: Floats, window: int) -> tuple[Array, Floats]:
+    return np.arange(window - 1, len(scores)), _rolling(scores, window)
+
+
+def _spread(scores: Floats, window: int) -> tuple[Array, Floats]:
+    ends, size = _level(abs(scores), window)
+    return ends, np.log(size + 0.1)
+
+
+def _autocorrelation(scores: Floats, window: int) -> tuple[Array, Floats]:
+    ends, mean = _level(scores, window)
+    variance = np.maximum(_rolling(scores**2, window) - mean**2, 0)
+    steps = _rolling(np.diff(scores) ** 2, window - 1)
+    # Von Neumann's ratio, damped so that a window of equal values reads 0.
+    return ends, (variance - steps / 2) / (variance + 0.1)
+
+
+def _arma_gain(scores: Floats, window: int) -> tuple[Array, Floats]:
+    """How much better ARMA(1,1) fits than ARMA(0,0), as the root of a log variance ratio."""
+    ends = np.arange(len(scores) - 1, window - 2, -window // 2)[::-1]
+    parts = (scores[end + 1 - window : end + 1] for end in ends)
+    ratios = [
+        (part.var() + 0.1) / (ARMA(1, 1).fit(part).params["variance"] + 0.1) for part in parts
+    ]
+    return ends, np.sqrt(np.log(np.maximum(ratios, 1)))
+
+
+_STATISTICS: dict[str, Callable[[Floats, int], tuple[Array, Floats]]] = {
+    "level": _level,
+    "spread": _spread,
+    "autocorrelation": _autocorrelation,
+}
+
+
+def _spans(alarms: pd.DataFrame, silent: Collection[str], index: pd.Index) -> Iterator[Span]:
+    raised = alarms[~alarms["name"].isin(silent)].sort_values("start")
+    for _, group in raised.groupby((raised["start"] > raised["end"].cummax().shift()).cumsum()):
+        # Long windows go on ringing after the cause has gone, so the shortest ones date the span.
+        lengths = group["end"] - group["start"]
+        sharpest = group[lengths == lengths.min()]
+        start, end = sharpest["start"].min(), sharpest["end"].max()
+        during = alarms[alarms["end"].between(group["end"].min(), group["end"].max())]
+        moved = {
+            name: list(tests.unique()) for name, tests in during.groupby("name", sort=False)["test"]
+        }
+        found = group["end"].min()
+        yield Span(
+            index[min(start, found)],
+            index[found],
+            index[end],
+            end >= len(index) - WINDOWS[0] // 2,
+            moved,
+        )

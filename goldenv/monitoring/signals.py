@@ -1,0 +1,137 @@
+"""`signal`: what an agent would hold over the next bar."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from goldenv.agents import Agent
+from goldenv.errors import DataError, check_number
+from goldenv.market import clock
+from goldenv.market.loading import as_market
+from goldenv.market.market import Market
+from goldenv.monitoring.history import bars_missing, first_exact_row
+from goldenv.trading.session import Session
+
+STANDARD_LOT = 100.0
+
+
+@dataclass(frozen=True)
+class Signal:
+    time: pd.Timestamp
+    """The last bar, at whose close the decision is made."""
+    close: float
+    position: float
+    """What the agent takes to be held now."""
+    target: float
+    """The agent's decision, as a backtest records it."""
+    exposure: float
+    """The fraction of equity to hold: the target, after any sizing or bar on re-entry."""
+    forecasts: dict[str, float]
+    """Each forecaster's predicted log return for the next bar."""
+    ounces: float | None = None
+    lots: float | None = None
+    lot_ounces: float = STANDARD_LOT
+    notes: list[str] = field(default_factory=list)
+
+
+def signal(
+    agent: Agent, market: Any, position: float | None = None, equity: float | None = None
+) -> Signal:
+    """The target for the bar after `market`'s last.
+
+    `position` is the fraction of equity really held. Without it, the agent's own path is replayed,
+    starting flat at the first bar after training. `equity` adds the size in ounces and lots.
+    """
+    market, settings = as_market(market), agent.settings
+    if position is not None:
+        check_number(
+            "position (a fraction of equity)", position, -settings.leverage, settings.leverage
+        )
+    if equity is not None:
+        check_number("equity", equity, 0, above=True)
+    agent.observer(market)
+    last = len(market) - 1
+    if missing := bars_missing(agent, market, last):
+        market.require(len(market) + missing, "this agent's signal")
+    # Stops and some rewards remember the path, so it is replayed even when the position is known.
+    session = (
+        _replay(agent, market)
+        if position is None or settings.state_columns or settings.delay
+        else None
+    )
+    if position is not None and (session is None or session.account["position"] != position):
+        session = _run(agent, market, last, position)
+    if session is None:
+        raise DataError(
+            f"{market.name} does not reach back far enough to replay the agent's path since "
+            f"{clock.show(agent.training.last)}: say what is held with position (--position)"
+        )
+    target, close, lot = (
+        float(session.log[0, last]),
+        float(market.close[-1]),
+        settings.costs.lot_size,
+    )
+    barred = session.account["blocked"] * target > 0 and session.account["wait"] != 0
+    exposure = (
+        0.0
+        if barred
+        else float(
+            np.clip(target * session.desk.tape["size"][last], -settings.leverage, settings.leverage)
+        )
+    )
+    ounces = None if equity is None else exposure * equity / close
+    if ounces and lot:
+        ounces = math.trunc(ounces / lot * (1 + 1e-12)) * lot
+    lot_ounces = lot if lot > 1 else STANDARD_LOT
+    in_sample, too_small = market.index[-1] < agent.training.last, ounces == 0 and exposure != 0
+    notes = {
+        "Validation found no timing skill, so this agent always holds gold.": not agent.trusted,
+        "The last bar is older than the end of training, so it is in sample.": in_sample,
+        "A stop closed this side, and it may not be entered again yet.": barred,
+        "The equity is too small for one lot.": too_small,
+    }
+    return Signal(
+        market.index[-1],
+        close,
+        float(session.account["position"]),
+        target,
+        exposure,
+        {
+            f.name: float(f.forecast.next_returns(market)[-1])
+            for f in settings.features
+            if f.forecast
+        },
+        ounces,
+        None if ounces is None else ounces / lot_ounces,
+        lot_ounces,
+        [note for note, applies in notes.items() if applies],
+    )
+
+
+def _replay(agent: Agent, market: Market) -> Session | None:
+    """The agent's own path up to the last bar; None if the file does not determine it."""
+    last = len(market) - 1
+    start = min(int(market.index.searchsorted(agent.training.last, "right")), last)
+    exact = min(first_exact_row(agent, market, start), last)
+    if exact == start:
+        return _run(agent, market, start, 0.0)
+    if agent.settings.state_columns or agent.settings.delay:
+        return None
+    # The beginning of the path is missing, but it may not matter by now.
+    starts = [-1.0, 0.0, 1.0] if agent.settings.continuous else [0.0, *agent.settings.menu]
+    paths = [_run(agent, market, exact, held) for held in starts]
+    return (
+        paths[0]
+        if np.ptp([path.log[[0, 2], last] for path in paths], axis=0).max() < 1e-6
+        else None
+    )
+
+
+def _run(agent: Agent, market: Market, row: int, position: float) -> Session:
+    session = Session(market, agent.settings, agent.name)
+    session.start_at(row, position)
+    agent.drive(session, len(market))
+    return session

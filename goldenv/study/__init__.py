@@ -1,0 +1,1 @@
+"""Walk-forward studies: training jobs, statistics and the verdict."""

@@ -1,0 +1,251 @@
+"""`compare`: walk agents, baselines and the user's policies through the same unseen bars."""
+
+import os
+import platform
+from collections.abc import Mapping, Sequence
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from goldenv.errors import SettingError
+from goldenv.files import plain_json
+from goldenv.market.loading import as_market
+from goldenv.market.market import Market
+from goldenv.progress import progress
+from goldenv.study import fingerprint, folder, fragility, statistics
+from goldenv.study.accuracy import one_step_accuracy
+from goldenv.study.outcome import AgentRecord, Study
+from goldenv.study.plan import Plan
+from goldenv.study.verdict import Judge
+from goldenv.study.workers import workers
+from goldenv.trading import backtesting
+from goldenv.trading.backtesting import Backtest
+from goldenv.trading.benchmarks import DEFAULT_BENCHMARKS
+from goldenv.trading.features import feature_table
+from goldenv.trading.forecasts import DEFAULT_FORECASTERS, Forecast
+from goldenv.trading.policies import Benchmark, Policy, as_policy
+from goldenv.trading.settings import Settings
+
+COLUMNS = ("total_return", "annual_return", "volatility", "max_drawdown", "turnover", "costs")
+_LIBRARIES = (
+    "goldenv",
+    "gymnasium",
+    "stable-baselines3",
+    "torch",
+    "numpy",
+    "pandas",
+    "numba",
+    "arch",
+)
+
+
+def compare(
+    market: Any = None,
+    policies: Mapping[str, Any] | Sequence[Any] = (),
+    *,
+    out: str | os.PathLike[str] | None = None,
+    jobs: int | None = None,
+    cluster: str | None = None,
+    **options: Any,
+) -> Study:
+    """Judge agents and policies against the baselines, out of sample and after costs.
+
+    `options` are the fields of `Plan`, such as `algos` and `seeds`, and the environment's, such as
+    `costs`. With `out`, finished jobs are kept there, the same call resumes from them, and
+    `study.save()` writes the results beside them. Training uses `jobs` cores, or the Dask
+    `cluster` at that address.
+    """
+    plan, market = Plan.take_from(options), as_market(market)
+    settings = Settings.of(options)
+    options["features"] = settings.features
+    market.require(plan.min_bars, "this study")
+    folds = plan.split(len(market))
+    if plan.algos:
+        feature_table(market, settings.features)  # once, for every fold and seed
+    scored, stops = (
+        market.span(folds[0].start, len(market)),
+        [f.stop - folds[0].start for f in folds],
+    )
+    baselines, customs = _baselines(settings), _named(policies)
+    _check_names([*baselines, *customs], plan, options)
+    # Users' policies run before any training, so that a mistake in one shows at once.
+    runs = [
+        (name, policy, Settings.of(policy.options() | options | _own_view(policy)))
+        for name, policy in customs.items()
+    ]
+    runs += [(name, policy, settings.for_baselines()) for name, policy in baselines.items()]
+    results = {}
+    with progress("Running baselines and policies", len(runs)) as advance:
+        for name, policy, own in runs:
+            results[name] = backtesting.run(policy, scored, own, name)
+            advance()
+    identity = fingerprint.training_digest(market, settings, plan)
+    run_id = fingerprint.digest(
+        [identity, list(customs), *(results[n].equity.to_numpy() for n in customs)]
+    )
+    home = None if out is None else folder.claim(out, identity, run_id)
+    records = {}
+    if plan.algos:
+        from goldenv.study.training import Trainer  # torch is slow to import
+        from goldenv.study.walk_forward import score_agents
+
+        with workers(jobs, cluster) as runner:
+            trainer = Trainer(market, plan, options, runner, home, identity)
+            trained = trainer.train()
+        for name, by_fold in trained.items():
+            results[name], records[name] = score_agents(
+                name, by_fold, scored, stops, trainer.tuned.get(name, [])
+            )
+    times = [market.index[[f.first, f.trained - 1, f.start, f.stop - 1]] for f in folds]
+    return _judge(
+        results,
+        list(baselines),
+        records,
+        pd.DataFrame(times, columns=["train_from", "train_to", "test_from", "test_to"]),
+        stops,
+        plan,
+        _setup(market, settings, plan, options) | {"id": run_id, "training_id": identity},
+        home,
+    )
+
+
+def _baselines(settings: Settings) -> dict[str, Policy]:
+    rivals = {name: name for name in DEFAULT_BENCHMARKS} | _forecasts(settings)
+    return {name: Benchmark(rival) for name, rival in rivals.items()}
+
+
+def _forecasts(settings: Settings) -> dict[str, Forecast]:
+    """The usual forecasters, and any others among the features."""
+    forecasts = {name: Forecast.named(name) for name in DEFAULT_FORECASTERS}
+    for feature in settings.features:
+        if feature.forecast:
+            clashes = feature.source is not None and feature.name in DEFAULT_BENCHMARKS
+            forecasts[feature.name + "_custom" * clashes] = feature.forecast
+    return forecasts
+
+
+def _named(policies: Mapping[str, Any] | Sequence[Any]) -> dict[str, Policy]:
+    if isinstance(policies, Mapping):
+        return {str(name): as_policy(policy) for name, policy in policies.items()}
+    listed = [
+        as_policy(p) for p in (policies if isinstance(policies, list | tuple) else [policies])
+    ]
+    _check_unique([policy.name for policy in listed])
+    return {policy.name: policy for policy in listed}
+
+
+def _own_view(policy: Policy) -> dict[str, Any]:
+    """A saved agent keeps the features and actions that it was trained with."""
+    return {
+        name: value
+        for name, value in policy.options().items()
+        if name in ("features", "positions", "window")
+    }
+
+
+def _check_names(names: list[str], plan: Plan, options: dict[str, Any]) -> None:
+    if plan.algos:
+        from goldenv.agents.recipes import recipe_for
+        from goldenv.agents.training import settings_for
+
+        for algo in plan.algos:
+            settings_for(algo, options)
+            names = [*names, recipe_for(algo)[0]]
+    _check_unique(names)
+
+
+def _check_unique(names: list[str]) -> None:
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise SettingError(f"two policies are named {repeated[0]!r}: give yours another name")
+
+
+def _judge(
+    results: dict[str, Backtest],
+    baselines: list[str],
+    records: dict[str, AgentRecord],
+    folds: pd.DataFrame,
+    stops: list[int],
+    plan: Plan,
+    setup: dict[str, Any],
+    home: Path | None,
+) -> Study:
+    market = results["flat"].market
+    per_year, candidates = market.bars_per_year, [name for name in results if name not in baselines]
+    bootstrap = statistics.SharpeBootstrap(
+        {n: r.excess_returns for n, r in results.items()}, per_year, plan.seed
+    )
+    examined = list(
+        dict.fromkeys([*candidates, bootstrap.sharpe[baselines].idxmax(), "buy_and_hold"])
+    )
+    has_opens = "open" in market.history
+    delayed, fragilities = {}, {}
+    with progress("Testing fragility", len(results)) as advance:
+        for name, result in results.items():
+            if name in examined or not has_opens:
+                delayed[name] = fragility.one_bar_later(result)
+            if name in examined:
+                fragilities[name] = fragility.examine(result, delayed[name], stops)
+            advance()
+    seeds = [sharpe for record in records.values() for sharpe in record.seeds.values()]
+    trials = len(candidates) + len(records) * (
+        plan.seeds * (plan.seeds > 1) + plan.tune * plan.folds
+    )
+    late = None if has_opens else statistics.SharpeBootstrap(delayed, per_year, plan.seed)
+    judge = Judge(
+        results, baselines, bootstrap, late, trials, [*bootstrap.sharpe[candidates], *seeds]
+    )
+    rows = {
+        name: {
+            "kind": "baseline" if name in baselines else "agent" if name in records else "custom",
+            "sharpe": result.metrics["sharpe"],
+            **dict(zip(("sharpe_low", "sharpe_high"), bootstrap.interval(name), strict=True)),
+            **{column: result.metrics[column] for column in COLUMNS},
+        }
+        for name, result in results.items()
+    }
+    table = (
+        pd.DataFrame.from_dict(rows, "index")
+        .rename_axis("name")
+        .sort_values("sharpe", ascending=False, kind="stable")
+    )
+    verdicts = judge.verdicts()
+    return Study(
+        market,
+        table,
+        verdicts,
+        results,
+        records,
+        {name: fragilities[name] for name in examined},
+        bootstrap.confidence_set(),
+        one_step_accuracy(
+            market,
+            {
+                name: f.next_returns(market)
+                for name, f in _forecasts(results["flat"].settings).items()
+            },
+        ),
+        folds,
+        trials,
+        setup,
+        home,
+    )
+
+
+def _setup(
+    market: Market, settings: Settings, plan: Plan, options: dict[str, Any]
+) -> dict[str, Any]:
+    environment = settings.to_plain()
+    if "positions" not in options:  # each algorithm then takes the kind that it needs
+        del environment["positions"]
+    return {
+        "terms": settings.description,
+        "data": {
+            "summary": market.summary or repr(market),
+            "sha256": fingerprint.data_digest(market),
+        },
+        "settings": plain_json(vars(plan)) | environment,
+        "versions": {"python": platform.python_version()}
+        | {n: metadata.version(n) for n in _LIBRARIES},
+    }

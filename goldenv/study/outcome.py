@@ -1,0 +1,107 @@
+"""A finished study, and its plain forms."""
+
+import html
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from goldenv.files import plain_json
+from goldenv.market.market import Market
+from goldenv.study.fragility import Fragility
+from goldenv.study.verdict import Verdict
+from goldenv.trading.backtesting import Backtest
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class AgentRecord:
+    """What lies behind an agent's row."""
+
+    seeds: dict[int, float]
+    """Each seed's own Sharpe ratio, out of sample."""
+    median: float
+    interquartile_mean: float
+    skilled_seeds: list[int]
+    """In each fold, how many seeds validation favoured over holding gold."""
+    network_sharpe: float
+    """The ensemble's Sharpe ratio had its networks always decided, whatever validation said."""
+    curves: pd.DataFrame
+    """Training and validation Sharpe ratios at each fold, seed and number of steps."""
+    reliance: pd.Series
+    """The share of its decisions that change when a feature is shuffled."""
+    tuned: list[dict[str, Any]]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Study:
+    """What `compare` found."""
+
+    market: Market
+    """The scored bars."""
+    table: pd.DataFrame
+    """One row for each policy, best Sharpe ratio first."""
+    verdicts: dict[str, Verdict]
+    results: dict[str, Backtest]
+    agents: dict[str, AgentRecord]
+    fragility: dict[str, Fragility]
+    """For each candidate, buy-and-hold and the best baseline."""
+    confidence_set: list[str]
+    accuracy: pd.DataFrame
+    """Each forecaster's one-bar errors on the scored bars."""
+    folds: pd.DataFrame
+    trials: int
+    setup: dict[str, Any]
+    """The data, settings and versions that repeat the run."""
+    folder: Path | None
+
+    @property
+    def returns(self) -> pd.DataFrame:
+        """Each policy's simple returns after costs."""
+        return pd.DataFrame({name: self.results[name].returns for name in self.table.index})
+
+    @property
+    def heading(self) -> str:
+        per_year = self.market.bars_per_year
+        return f"Out of sample on {self.market}, {per_year:,.0f} bars a year; {self.setup['terms']}"
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything but the series, as JSON values."""
+        agents = {
+            name: vars(record)
+            | {"curves": record.curves.to_dict("records"), "reliance": record.reliance.to_dict()}
+            for name, record in self.agents.items()
+        }
+        whole = {
+            "format": FORMAT,
+            "verdicts": {
+                name: asdict(verdict) | {"text": str(verdict)}
+                for name, verdict in self.verdicts.items()
+            },
+            "table": self.table.reset_index().to_dict("records"),
+            "agents": agents,
+            "fragility": {name: asdict(fragility) for name, fragility in self.fragility.items()},
+            "confidence_set": self.confidence_set,
+            "accuracy": self.accuracy.reset_index().to_dict("records"),
+            "folds": self.folds.astype(str).to_dict("records"),
+            "trials": self.trials,
+            "bars_per_year": self.market.bars_per_year,
+        }
+        return dict(plain_json(whole | self.setup))
+
+    def save(self, folder: str | Path | None = None) -> Path:
+        """Write `report.html`, `results.json`, `returns.csv` and `settings.toml`."""
+        from goldenv.report.saving import save_study
+
+        return save_study(self, folder)
+
+    def __repr__(self) -> str:
+        table = self.table.to_string(float_format="{:,.2f}".format, na_rep="")
+        return "\n\n".join([self.heading, table, *map(str, self.verdicts.values())])
+
+    def _repr_html_(self) -> str:
+        lines = [*map(str, self.verdicts.values()), self.heading]
+        table = self.table.to_html(float_format="{:,.2f}".format, na_rep="")
+        return "".join(f"<p>{html.escape(line)}</p>" for line in lines) + str(table)

@@ -1,0 +1,113 @@
+"""Comparing Sharpe ratios that were earned on the same bars."""
+
+import warnings
+from statistics import NormalDist
+
+import numpy as np
+import pandas as pd
+from arch.bootstrap import MCS, StationaryBootstrap
+from scipy import stats
+
+from goldenv.compiled import Floats
+
+REPLICATIONS = 2000
+MOST_CHUNKS = 4000
+"""A longer record is summed into this many runs of bars, which are resampled in their place."""
+LEVEL = 0.05
+
+
+class SharpeBootstrap:
+    """A paired stationary bootstrap: every policy is resampled on the same bars."""
+
+    def __init__(self, excess: dict[str, Floats], bars_per_year: float, seed: int = 0) -> None:
+        self.names, self.bars = list(excess), len(next(iter(excess.values())))
+        starts = np.arange(0, self.bars, -(-self.bars // MOST_CHUNKS))
+        parts = [
+            np.add.reduceat(values**power, starts) for power in (1, 2) for values in excess.values()
+        ]
+        moments = np.column_stack((*parts, np.diff(starts, append=self.bars)))
+        self._sums, self._seed = moments[:, : len(excess)], seed
+        self._block = max(1, round(len(starts) ** (1 / 3)))
+        resampler = StationaryBootstrap(self._block, np.arange(len(starts)), seed=seed)
+        totals = resampler.apply(
+            lambda rows: np.bincount(rows, minlength=len(starts)) @ moments, REPLICATIONS
+        )
+        ratios = _ratios(np.vstack((moments.sum(axis=0), totals))) * bars_per_year**0.5
+        self.sharpe = pd.Series(ratios[0], self.names)
+        self.draws = pd.DataFrame(ratios[1:], columns=self.names)
+
+    def interval(self, name: str, less: str | None = None) -> tuple[float, float]:
+        """The 95% interval of a Sharpe ratio, or of its lead over another."""
+        draws = self.draws[name] - (0 if less is None else self.draws[less])
+        low, high = np.quantile(draws, [LEVEL / 2, 1 - LEVEL / 2])
+        return float(low), float(high)
+
+    def p_value(self, name: str, rivals: list[str]) -> float:
+        """The evidence against "some rival is at least as good": the weakest one-sided test."""
+        leads = self.sharpe[name] - self.sharpe[rivals].to_numpy()
+        luck = self.draws[[name]].to_numpy() - self.draws[rivals].to_numpy() - leads
+        return float(((luck >= leads - 1e-9).sum(axis=0).max() + 1) / (REPLICATIONS + 1))
+
+    def confidence_set(self) -> list[str]:
+        """The policies that cannot be told from the best, at 90% confidence."""
+        spread = self._sums.std(axis=0)
+        losses = -self._sums / np.where(
+            spread > 1e-12, spread, np.inf
+        )  # so that leverage cannot win
+        _, first, twin = np.unique(
+            losses.round(7) + 0.0, axis=1, return_index=True, return_inverse=True
+        )
+        kept = [0]
+        if len(first) > 1:
+            with warnings.catch_warnings(action="ignore"):
+                confidence = MCS(losses[:, first], 0.1, 500, self._block, seed=self._seed)
+                confidence.compute()
+            kept = confidence.included
+        return [name for name, group in zip(self.names, twin, strict=True) if group in kept]
+
+
+def _ratios(totals: Floats) -> Floats:
+    """Sharpe ratios from sums of returns, sums of their squares, and counts."""
+    count = totals[:, -1:]
+    mean, square = np.hsplit(totals[:, :-1] / count, 2)
+    spread = np.sqrt(np.maximum(square - mean**2, 0) * count / np.maximum(count - 1, 1))
+    return np.asarray(mean / np.where(spread > 1e-12, spread, np.inf))
+
+
+def holm(p_values: dict[str, float]) -> dict[str, float]:
+    """P-values corrected for the number of candidates."""
+    ranked = sorted(p_values, key=p_values.__getitem__)
+    scaled = [min(1.0, p_values[name] * (len(ranked) - rank)) for rank, name in enumerate(ranked)]
+    return dict(zip(ranked, np.maximum.accumulate(scaled).tolist(), strict=True))
+
+
+def luck_threshold(trials: int, variance: float) -> float:
+    """The best Sharpe ratio expected of `trials` with no skill and this variance among them."""
+    if trials < 2:
+        return 0.0
+    quantile, gamma = NormalDist().inv_cdf, np.euler_gamma
+    return float(
+        variance**0.5
+        * ((1 - gamma) * quantile(1 - 1 / trials) + gamma * quantile(1 - 1 / (trials * np.e)))
+    )
+
+
+def deflated_sharpe(
+    sharpe: float, bars: int, skew: float, kurtosis: float, threshold: float
+) -> float:
+    """Bailey and López de Prado's probability that a Sharpe ratio, for one bar, exceeds luck."""
+    variance = max(1 - skew * sharpe + (kurtosis - 1) / 4 * sharpe**2, 1e-12) / (bars - 1)
+    return NormalDist().cdf((sharpe - threshold) / variance**0.5)
+
+
+def shape(returns: Floats) -> tuple[float, float]:
+    """Skew and kurtosis; a normal distribution's if the returns never vary."""
+    if returns.std() < 1e-12:
+        return 0.0, 3.0
+    return float(stats.skew(returns)), float(stats.kurtosis(returns, fisher=False))
+
+
+def seed_summary(sharpes: list[float]) -> dict[str, float]:
+    """The median, and the mean of the middle half."""
+    middle = stats.trim_mean(np.repeat(sharpes, 4), 0.25)  # in fours, so a quarter is whole
+    return {"median": float(np.median(sharpes)), "interquartile_mean": float(middle)}
