@@ -83,7 +83,7 @@ RECIPES = {
             "exploration_final_eps": 0.3,
         },
         network=_SMALL,
-        weight_decay=1e-3,
+        weight_decay=0.01,
         continuous=False,
     ),
     "sac": Recipe(

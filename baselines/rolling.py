@@ -84,7 +84,7 @@ def roll(
                 raise DataError("the fit gave a forecast that is not finite")
             good = current
         except FIT_FAILURES as failure:
-            failures.append(failure.with_traceback(None))
+            failures.append(failure)
             current = good or Naive().fit(known.target)
             block = current.walk(sample.rows(start, stop).seen_by(current), horizon)[1:]
         paths[start:stop] = np.where(np.isfinite(block), block, sample.target[start:stop, None])

@@ -47,8 +47,11 @@ class _Smoothing(Recursive):
         self._free = [entry for entry, weight in enumerate(weights) if weight is None]
         choices = [grid if w is None else (w,) for grid, w in zip(_GRID, weights, strict=True)]
         self._grid = np.array(list(itertools.product(*choices)), dtype=float).T
-        # The loss often has one valley without trend smoothing and others with it.
-        self._valleys = [np.flatnonzero(self._grid[BETA] == beta) for beta in choices[BETA]]
+        # The loss often has a separate valley for each way that the trend can behave.
+        self._valleys = [
+            np.flatnonzero((self._grid[BETA] == beta) & (self._grid[PHI] == phi))
+            for beta, phi in itertools.product(choices[BETA], choices[PHI])
+        ]
         self.min_values = 1 + self.trended + 2 * len(self._free)
 
     def _season_of(self, sample: Sample) -> Season:

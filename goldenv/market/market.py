@@ -90,7 +90,7 @@ class Market:
         if isinstance(at, Real):
             if not 0 < float(at) < 1:
                 raise SettingError(f"split takes a time or a fraction between 0 and 1, not {at!r}")
-            row = int(len(self) * float(at))
+            row = int(len(self) * float(at) + 1e-9)
         else:
             row = int(self.index.searchsorted(clock.timestamp(at, "split")))
         if not 0 < row < len(self):

@@ -178,7 +178,7 @@ def known_market(
         usual if own is None else own for own, usual in zip(given, KINDS[kind], strict=True)
     )
     check_number("rho", rho, -0.999, 0.999)
-    check_number("k", k, rho - 0.999, rho + 0.999)
+    check_number("k", k, round(rho - 1, 9), rho + 1)
     check_number("cost_bps", cost_bps, 0)
     shocks = volatility * _generator(bars, seed, volatility).normal(size=bars - 1)
     market = from_returns(shocks + lfilter([0, k], [1, -rho], shocks), f"{kind} market")

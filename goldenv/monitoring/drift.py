@@ -81,7 +81,7 @@ def find_drift(
             alarms += [(end + 1 - window, end, name, test) for end in ends[excess > 1].tolist()]
         scores[name] = worst
     table = pd.DataFrame(alarms, columns=["start", "end", "name", "test"])
-    return Drift(list(_spans(table, silent, recent.index)), scores)
+    return Drift(list(_spans(table, main, silent, recent.index)), scores)
 
 
 def _tests(old: Floats, new: Floats, allowance: float) -> Iterator[tuple[str, int, Array, Floats]]:
@@ -163,12 +163,16 @@ _STATISTICS: dict[str, Callable[[Floats, int], tuple[Array, Floats]]] = {
 }
 
 
-def _spans(alarms: pd.DataFrame, silent: Collection[str], index: pd.Index) -> Iterator[Span]:
+def _spans(
+    alarms: pd.DataFrame, main: Collection[str], silent: Collection[str], index: pd.Index
+) -> Iterator[Span]:
     raised = alarms[~alarms["name"].isin(silent)].sort_values("start")
     for _, group in raised.groupby((raised["start"] > raised["end"].cummax().shift()).cumsum()):
-        # Long windows go on ringing after the cause has gone, so the shortest ones date the span.
-        lengths = group["end"] - group["start"]
-        sharpest = group[lengths == lengths.min()]
+        # Long windows and trailing features go on ringing after the cause has gone, so the span
+        # is dated by the shortest windows, of the main series if they are among them.
+        direct = group[group["name"].isin(main)] if group["name"].isin(main).any() else group
+        lengths = direct["end"] - direct["start"]
+        sharpest = direct[lengths == lengths.min()]
         start, end = sharpest["start"].min(), sharpest["end"].max()
         during = alarms[alarms["end"].between(group["end"].min(), group["end"].max())]
         moved = {

@@ -184,7 +184,7 @@ def _joined(past: Market, market: Market) -> Market:
         pd.concat([getattr(past, part)[earlier], getattr(market, part)])
         for part in ("history", "related")
     )
-    return Market(bars, related, market.name, int(earlier.sum()) + market.start)
+    return Market(bars, related, market.name, int(earlier.sum()) - 1 + market.start)
 
 
 def _channels(agent: Any, market: Market) -> pd.DataFrame:

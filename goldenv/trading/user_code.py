@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from goldenv import baselines
 from goldenv.compiled import Array, Floats
 from goldenv.errors import LookAheadError, PolicyError
 from goldenv.market import clock
@@ -16,8 +17,8 @@ from goldenv.market.market import Market
 
 _LIBRARIES = (
     *(sysconfig.get_path(name) for name in ("stdlib", "purelib")),
-    *(str(Path(__file__).parents[1] / name) for name in ("trading", "baselines", "agents")),
-    str(Path(__file__).parents[2] / "baselines" / "x")[:-1],  # where an editable install has it
+    str(Path(__file__).parent),
+    *baselines.__path__,
 )
 
 

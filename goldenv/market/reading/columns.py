@@ -14,14 +14,13 @@ from goldenv.market.reading.table import Column, Table, plain
 
 PRICES = ("open", "high", "low", "close")
 Roles = dict[str, Column]
-_NAMES = {role: names.split(", ") for role, names in vendors.HEADERS.items()}
 
 
 def time_columns(table: Table) -> tuple[Column, Column | None]:
     """The column of dates, and the column of times of day if they stand apart."""
 
     def merit(column: Column) -> int:
-        named = plain(column.name) in _NAMES["time"]
+        named = plain(column.name) in vendors.NAMES["time"]
         if pa.types.is_timestamp(column.cells.type) or _mostly(
             table, column, dates.looks_like_date
         ):
@@ -106,7 +105,7 @@ def _role(column: Column) -> tuple[str, str, int]:
     words = f" {plain(column.name)} "
     found = [
         (len(name), role, rank, name)
-        for role, names in _NAMES.items()
+        for role, names in vendors.NAMES.items()
         for rank, name in enumerate(names)
         if role != "time" and (f" {name} " in words if len(name) > 1 else words == f" {name} ")
     ]
@@ -157,7 +156,7 @@ def _by_layout(table: Table, columns: list[Column], times: Array) -> Roles | Non
         )
         agrees = all(_role(column)[0] in ("", role) for role, column in placed.items())
         if misfit < np.inf and repeats_close and is_volume and agrees:
-            fits.append((misfit, {role: placed[role] for role in placed if role in _NAMES}))
+            fits.append((misfit, {role: placed[role] for role in placed if role in vendors.NAMES}))
     return min(fits, key=lambda fit: fit[0])[1] if fits else None
 
 

@@ -40,7 +40,7 @@ _STAMP = re.compile(r"-?\d{9,19}(\.0*)?|\d{9,10}\.\d+|[1-5]\d{4}(\.\d+)?")
 
 
 def looks_like_date(cell: str) -> bool:
-    day = re.sub(_SPLIT, r"\g<day>", cell.strip().strip("'"))
+    day = re.sub(_SPLIT, r"\g<day>", " ".join(cell.split()).strip("'"))
     if not _DAY.fullmatch(day):
         return False
     words = re.findall(r"[^\W\d_]{3,}", day)
@@ -80,7 +80,7 @@ def parse_times(
         zoned = zoned or bool(has_zone.any())
         if has_zone.any() and (unzoned := ~has_zone & ~np.isnat(times)).any():
             table.refuse(clock or column, unzoned.argmax(), "has no time zone, but other rows do")
-    return times, zoned
+    return times, zoned or bool({"gmt", "utc"} & set(plain(column.name).split()))
 
 
 def _from_numbers(table: Table, column: Column) -> tuple[Array, bool]:
@@ -111,7 +111,7 @@ def _split(cells: Any) -> tuple[Any, Any]:
         ).as_py():
             days, clocks = pc.binary_slice(raw, 0, cut), pc.binary_slice(raw, cut + 1, 99)
             return days.cast(pa.string()), clocks.cast(pa.string())
-    parts = pc.extract_regex(cells, "(?s)" + _SPLIT)
+    parts = pc.extract_regex(pc.replace_substring(cells, "\u00a0", " "), "(?s)" + _SPLIT)
     return pc.struct_field(parts, "day"), pc.struct_field(parts, "clock")
 
 
@@ -180,6 +180,7 @@ def _regular(days: Array) -> bool:
 
 def _fields(text: str, months: dict[str, int]) -> tuple[list[str], int]:
     """A day's numbers as written, and its month if that is named."""
+    text = " ".join(text.split())
     if not _DAY.fullmatch(text):
         return [], 0
     if text.isdigit():

@@ -106,7 +106,8 @@ def _workbook(path: Path, sheet: str | None) -> Table:
             )
         grids = {
             name: [
-                list(map(_cell_text, row)) for row in book.get_sheet_by_name(name).to_python(False)
+                list(map(_cell_text, row))
+                for row in book.get_sheet_by_name(name, load_merged_cells=False).to_python(False)
             ]
             for name in names or book.sheet_names
         }

@@ -11,9 +11,10 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from goldenv.errors import DataError
+from goldenv.market.reading import vendors
 from goldenv.market.reading.dates import looks_like_time
 from goldenv.market.reading.numbers import looks_like_number
-from goldenv.market.reading.table import Column, Table, check_size
+from goldenv.market.reading.table import Column, Table, check_size, plain
 
 Row = Sequence[str]
 SEPARATORS = "\t;|, "
@@ -84,12 +85,18 @@ def _first_row(sample: Sequence[Row], source: str) -> int:
 
 
 def _headers(above: Sequence[Row]) -> list[Row]:
-    """The header among the rows above the data. yfinance writes three rows; titles are not one."""
+    """The header among the rows above the data: not a title, and not a row of units below it."""
     rows = [[cell.strip() for cell in row] for row in above if _is_text(row)]
-    wide = [row for row in rows if any(row[1:])]
-    if len(wide) > 1 and {wide[-2][0].lower(), wide[-1][0].lower()} & {"ticker", "symbols"}:
-        return [["", *row[1:]] for row in wide[-2:]]
-    return list(wide[-1:])
+    wide = [row for row in rows if any(row[1:])][-3:]
+    if any(cell.lower() in vendors.TICKER_ROWS for row in wide for cell in row):
+        return [row for row in wide if sum(map(bool, row)) > 1][-2:]
+
+    def merit(row: Row) -> tuple[bool, int]:
+        return any(plain(cell) in vendors.NAMES["time"] for cell in row), len(set(row[1:]) - {""})
+
+    fullest = max((sum(map(bool, row[1:])) for row in wide), default=0)
+    full = [row for row in wide if 2 * sum(map(bool, row[1:])) > fullest]
+    return [max(reversed(full), key=merit)] if full else []
 
 
 def _parse(

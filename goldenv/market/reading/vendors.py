@@ -1,6 +1,6 @@
 """What is known about the sources of gold prices. To support another, add to these tables."""
 
-HEADERS = {
+_HEADERS = {
     # For each role, the names that it goes by, best first. Case, accents and punctuation are
     # ignored. Other languages are read by LAYOUTS.
     "time": "date, datetime, time, timestamp, open time, local time, gmt time, day, month, year",
@@ -11,6 +11,11 @@ HEADERS = {
     "volume": "volume, vol, tickvol, tickvolume, tick volume, real volume, v",
     "spread": "spread",
 }
+
+NAMES = {role: names.split(", ") for role, names in _HEADERS.items()}
+
+TICKER_ROWS = ("ticker", "symbols")
+"""What marks the second header row of yfinance and pandas-datareader."""
 
 LAYOUTS = (
     # The columns after the time, for files with no header or one in another language. Sites

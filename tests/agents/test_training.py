@@ -1,0 +1,139 @@
+import random
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from stable_baselines3 import A2C
+from stable_baselines3.common.callbacks import StopTrainingOnMaxEpisodes
+
+import goldenv
+from goldenv import Costs, agents, backtest, simulate
+from goldenv.agents.networks import MEMORY, opinions
+from goldenv.errors import AgentError, GoldenvWarning, SettingError
+
+TRAIN, TEST = simulate.known_market("trend", 900).market.split(2 / 3)
+QUICK = {"steps": 20_000, "fallback": False}
+
+
+def trained_on(kind, **options):
+    known = simulate.known_market(kind, 10_000, seed=7)
+    (train, test), costs = known.market.split(0.5), Costs(commission_bps=known.cost_bps)
+    agent = agents.train(train, costs=costs, **options)
+    best = pd.Series(known.best_policy(known.market.bars), known.market.index)[test.index]
+    return agent, known.score(backtest(agent, test, costs=costs).targets), known.score(best)
+
+
+@pytest.mark.parametrize("kind", ["trend", "reversion"])
+def test_the_default_agent_learns_the_known_edge(kind):
+    agent, score, best = trained_on(kind)
+    assert agent.skilled_seeds == 1
+    assert score > 0.85 * best
+
+
+def test_the_default_agent_does_not_pay_for_noise():
+    agent, score, _ = trained_on("noise")
+    assert not agent.trusted
+    assert score / 0.01 * 252**0.5 > -0.01
+
+
+def weights(agent):
+    return np.concatenate([array.ravel() for array in agent.members[0].weights.values()])
+
+
+def test_a_seed_repeats_exactly_and_global_state_is_untouched():
+    def state():
+        return random.getstate(), np.random.get_state()[1].tolist(), torch.get_rng_state().tolist()  # noqa: NPY002
+
+    before = state()
+    first, again, other = (weights(agents.train(TRAIN, seed=seed, **QUICK)) for seed in (1, 1, 2))
+    assert np.array_equal(first, again)
+    assert not np.array_equal(first, other)
+    assert state() == before
+
+
+def test_validation_bars_never_reach_the_weights():
+    bars = TRAIN.bars
+    bars.iloc[480:] *= np.linspace(1, 3, 120)[:, None]
+    first, second = (agents.train(market, **QUICK) for market in (TRAIN, goldenv.load_market(bars)))
+    curves = [pd.DataFrame(agent.members[0].curve) for agent in (first, second)]
+    assert curves[0]["training"].equals(curves[1]["training"])
+    assert not curves[0]["validation"].equals(curves[1]["validation"])
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"positions": "continuous"}, {"stop_loss": 0.02, "window": 2, "delay": 1}]
+)
+def test_a_backtest_does_what_the_network_does_in_the_environment(options):
+    import gymnasium
+
+    agent = agents.train(TRAIN, **QUICK, **options)
+    env = gymnasium.make("goldenv/GoldTrading-v0", market=TEST, **options)
+    network = agent.blueprint.build(
+        env.observation_space, env.action_space, agent.members[0].weights
+    )
+    observation, _ = env.reset()
+    result = backtest(agent, TEST)
+    for equity in result.equity[1:]:
+        observation, *_, info = env.step(network.predict(observation, deterministic=True)[0])
+        assert info["equity"] == pytest.approx(equity)
+    assert result.targets.nunique() > 1
+
+
+def test_a_recurrent_network_reads_its_memory_as_its_own_predict_does():
+    agent = agents.train(TRAIN, "recurrent_ppo", positions="continuous", **QUICK)
+    [network], state = agent._networks, None
+    rows = (
+        np.random.default_rng(0).normal(size=(1, MEMORY, len(agent.observation_names))).astype("f4")
+    )
+    for row in rows[0]:
+        action, state = network.predict(row, state, deterministic=True)
+    assert opinions(network, rows)[0] == pytest.approx(action, abs=1e-6)
+
+
+def test_an_ensemble_averages_its_seeds():
+    seeds = [agents.train(TRAIN, seed=seed, positions="continuous", **QUICK) for seed in (0, 1)]
+    first_targets = [
+        backtest(agent, TEST).targets.iloc[0] for agent in (*seeds, agents.ensemble(seeds))
+    ]
+    assert first_targets[2] == pytest.approx(np.mean(first_targets[:2]))
+    with pytest.raises(AgentError, match="one algorithm"):
+        agents.ensemble([seeds[0], agents.train(TRAIN, "a2c", **QUICK)])
+
+
+def test_users_bring_algorithms_settings_callbacks_and_tensorboard(tmp_path):
+    class Mine(A2C):
+        pass
+
+    stopper = StopTrainingOnMaxEpisodes(1)
+    settings = {"gamma": 0.5, "envs": 4, "policy_kwargs": {"net_arch": [3]}}
+    agent = agents.train(
+        TRAIN, Mine, hyperparameters=settings, callbacks=[stopper], tensorboard=tmp_path
+    )
+    assert (agent.algo, stopper.model.gamma, stopper.model.n_envs) == ("mine", 0.5, 4)
+    assert agent.members[0].weights["action_net.weight"].shape == (3, 3)
+    assert list(tmp_path.glob("mine_seed_0*/events*"))
+
+
+def test_misuse_does_not_pass_as_an_ordinary_result():
+    agent = agents.train(TRAIN, **QUICK)
+    assert backtest(agent, TEST).verified
+    with pytest.warns(GoldenvWarning, match="not out of sample"):
+        assert not backtest(agent, TRAIN).verified
+    with pytest.raises(AgentError, match=r"bars of 1 day.*7 days"):
+        backtest(agent, TEST.resample("1w"))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"algo": "magic"}, "unknown algo"),
+        ({"algo": "sac", "positions": (0, 1)}, "sac needs positions"),
+        ({"algo": "dqn", "positions": "continuous"}, "dqn needs positions"),
+        ({"hyperparameters": {"gama": 1}}, "gama"),
+        ({"steps": 0}, "steps"),
+    ],
+)
+def test_bad_settings_are_named(options, message):
+    with pytest.raises(SettingError, match=message):
+        agents.train(TRAIN, **options)

@@ -1,0 +1,135 @@
+"""Related series, resampling and spans never show a bar before it has finished."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import make, random_bars
+
+from goldenv import load_market, simulate
+from goldenv.errors import SettingError
+from goldenv.market import quality
+
+
+def counting(start, periods, freq, tz=None):
+    return pd.Series(
+        np.arange(1.0, periods + 1), pd.date_range(start, periods=periods, freq=freq, tz=tz)
+    )
+
+
+def visible(gold, other, **options):
+    return load_market(gold, related=[other], **options).related.iloc[:, 0].fillna(0).tolist()
+
+
+def test_the_same_date_is_first_visible_on_the_next_bar():
+    gold = counting("2024-01-04", 4, "B")
+    assert visible(gold, gold) == [0, 1, 2, 3]
+    assert visible(gold, gold, related_lag=0) == [1, 2, 3, 4]
+    assert visible(pd.DataFrame({"gold": gold, "spx": -gold}), "spx") == [0, -1, -2, -3]
+
+
+def test_zones_can_prove_which_closed_first():
+    london = counting("2024-01-08 15:00", 3, "D", "Europe/London")
+    assert visible(london, counting("2024-01-08 15:00", 3, "D", "Asia/Tokyo")) == [1, 2, 3]
+    assert visible(london, counting("2024-01-08 16:00", 3, "D", "America/New_York")) == [0, 1, 2]
+    assert visible(london, london) == [0, 1, 2]
+    assert visible(london, counting("2024-01-08", 72, "h", "UTC")) == [16, 40, 64]
+
+
+def test_a_slower_series_waits_for_its_own_bar_to_end():
+    seen = visible(counting("2024-01-08", 50, "h"), counting("2024-01-08", 3, "D"))
+    assert seen == [0] * 24 + [1] * 24 + [2] * 2
+    assert visible(counting("2024-01-30", 4, "D"), counting("2023-12-01", 3, "MS")) == [0, 1, 2, 2]
+
+
+def test_related_files_feed_features_and_var_only_when_named(tmp_path):
+    bars = random_bars(400, 0)[["close"]]
+    rates = np.log(bars["close"]).shift(-2).iloc[50:-2] - 7  # late, partly negative, and prescient
+    rates.rename("DGS10").to_csv(tmp_path / "rates.csv")
+    alone = make(load_market(bars.assign(rates=rates)))
+    joined = make(load_market(bars, related=[tmp_path / "rates.csv"]))
+    assert set(joined.observation_names) - set(alone.observation_names) == {"related_rates"}
+    column = joined.observation_names.index("forecast_var")
+    joined.reset()
+    forecasts = [joined.step(1)[0][column] for _ in range(397)]
+    assert np.corrcoef(forecasts[150:], joined.market.returns[152:399])[0, 1] > 0.9
+
+
+def test_resampling_matches_pandas_and_drops_the_unfinished_bar():
+    bars = random_bars(26, 0, freq="h")
+    rules = {
+        "open": "first",
+        "high": "max",
+        "low": "min",
+        "close": "last",
+        "volume": "sum",
+        "spread": "mean",
+    }
+    expected = bars.resample("4h").agg(rules)[:-1]
+    for timeframe in ("4h", "H4", "240min"):
+        pd.testing.assert_frame_equal(
+            load_market(bars, timeframe=timeframe).bars, expected, check_freq=False
+        )
+    days = load_market(counting("2024-01-01", 65, "D"))
+    assert days.resample("1w").close[:2].tolist() == [7, 14]
+    assert days.resample("1mo").close.tolist() == [31, 60]
+    with pytest.raises(SettingError, match="finer"):
+        days.resample("1h")
+
+
+def test_start_and_end_keep_only_finished_bars():
+    hours = counting("2024-01-01", 96, "h")
+    assert load_market(hours, start="2024-01-02", end="2024-01-02").bars["close"].tolist() == list(
+        range(25, 49)
+    )
+    assert load_market(hours, timeframe="4h", end="2024-01-01 10:00").close.tolist() == [4, 8]
+
+
+def test_split(gold):
+    train, test = gold.split("2015-01-01")
+    assert (train.history.index[-1], test.bars.index[0]) == tuple(
+        pd.to_datetime(["2014-12-31", "2015-01-01"])
+    )
+    assert len(gold.split(0.7)[0]) == 7525
+    for at in ("1900-01-01", 1.5, "soon"):
+        with pytest.raises(ValueError, match="split"):
+            gold.split(at)
+
+
+def test_faults_are_found():
+    close = random_bars(300, 0, 0.002)["close"].copy()
+    close.iloc[100] *= 1.2
+    close.iloc[200:206] = close.iloc[200]
+    market = load_market(close.drop(close.index[250:270]))
+    assert quality.spikes(market)["time"].tolist() == [close.index[100]]
+    assert quality.stale_runs(market)["bars"].tolist() == [6]
+    assert quality.gaps(market)["to"].tolist() == [close.index[270]]
+
+
+def test_simulated_markets_are_seeded_and_have_their_character(gold):
+    def clustering(market):
+        return pd.Series(abs(market.returns)).autocorr()
+
+    makers = [simulate.clustered, simulate.regimes, lambda *a: simulate.block_bootstrap(gold, *a)]
+    for maker in makers:
+        assert maker(5000, 1).bars.equals(maker(5000, 1).bars)
+        assert not maker(5000, 1).bars.equals(maker(5000, 2).bars)
+        assert clustering(maker(5000, 1)) > 0.08
+    walk = simulate.random_walk(20_000, volatility=0.02)
+    assert abs(clustering(walk)) < 0.03
+    assert walk.returns.std() == pytest.approx(0.02, rel=0.03)
+
+
+@pytest.mark.parametrize(
+    ("kind", "sharpe", "share"), [("trend", 1.7, 0.86), ("reversion", 2.0, 0.90)]
+)
+def test_the_known_best_policies_earn_the_published_figures(kind, sharpe, share):
+    known = simulate.known_market(kind, 60_000)
+    best = known.score(pd.Series(known.best_policy(known.market.bars), known.market.index))
+    signs = pd.Series(np.sign(known.expected_returns(known.market.close)), known.market.index)
+    assert best / 0.01 * 252**0.5 == pytest.approx(sharpe, abs=0.15)
+    assert known.score(signs) / best == pytest.approx(share, abs=0.03)
+
+
+def test_the_best_policy_on_noise_is_flat():
+    known = simulate.known_market("noise", 100)
+    assert not known.best_policy(known.market.bars).any()

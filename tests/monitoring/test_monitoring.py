@@ -1,0 +1,132 @@
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+
+import goldenv
+from goldenv import Costs, agents, backtest, monitor, signal, simulate
+from goldenv.errors import DataError
+
+KNOWN = simulate.known_market("trend", 6000, seed=3)
+MARKET, COSTS = KNOWN.market, Costs(commission_bps=15)
+RETURNS = np.expm1(MARKET.returns[1:])
+
+
+@pytest.fixture(scope="module")
+def agent():
+    return agents.train(MARKET.span(0, 4000), steps=150_000, costs=COSTS)
+
+
+def then(returns):
+    return simulate.from_returns(np.append(RETURNS[:3999], returns))
+
+
+def test_the_signal_is_sized_in_ounces_and_lots():
+    holder = agents.train(simulate.random_walk(300), steps=1, costs="cfd")
+    market = simulate.random_walk(310)
+    answer = signal(holder, market, equity=250_000)
+    assert (answer.time, answer.target) == (market.index[-1], 1)
+    assert answer.ounces == 250_000 // market.close[-1]
+    assert answer.lots == answer.ounces / 100
+    assert "always holds gold" in answer.notes[0]
+    assert "too small" in signal(holder, market, equity=10).notes[1]
+
+
+def test_recent_history_gives_the_same_signal_or_says_how_much_is_needed(agent):
+    with pytest.raises(DataError, match=r"needs at least [\d,]+ bars") as error:
+        signal(agent, MARKET.bars[-400:], position=0)
+    needed = int(re.search(r"least ([\d,]+)", str(error.value))[1].replace(",", ""))
+    for position in (-1, 0, 0.3, 1):
+        assert signal(agent, MARKET.bars[-needed:], position) == signal(agent, MARKET, position)
+    with pytest.raises(DataError, match=f"at least {needed:,}"):
+        signal(agent, MARKET.bars[1 - needed :], position=0)
+    assert signal(agent, MARKET.bars[-1900:]) == signal(agent, MARKET)
+
+
+def test_the_signal_matches_a_backtest_with_stops():
+    agent = agents.train(
+        MARKET.span(0, 600), steps=30_000, fallback=False, trailing_stop=0.01, cooldown=2
+    )
+    with pytest.raises(DataError, match="--position"):
+        signal(agent, MARKET.bars[-1900:])
+    targets = backtest(agent, MARKET.span(600, 700)).targets
+    assert [signal(agent, MARKET.span(0, 601 + row)).target for row in range(0, 100, 9)] == targets[
+        ::9
+    ].tolist()
+
+
+def test_a_custom_feature_with_a_long_memory_refuses_a_short_file():
+    features = {"age": lambda bars: np.arange(len(bars)) / 1000}
+    agent = agents.train(MARKET.span(0, 300), steps=1, features=features)
+    with pytest.raises(DataError, match="needs at least"):
+        signal(agent, MARKET.bars[-500:], position=0)
+
+
+def test_an_unchanged_market_is_kept(agent):
+    health = monitor(agent, MARKET.span(0, 4500))
+    assert (health.advice, health.bars, health.performance.flag) == ("keep", 500, None)
+    assert monitor(agent, MARKET.bars[4000:4500]).scores.equals(health.scores)
+    assert (
+        health.similar["trained_on"].tolist()
+        == (health.similar["from"] <= MARKET.index[3999]).tolist()
+    )
+    assert health.similar["to"].max() < MARKET.index[4250]
+
+
+def test_a_spell_of_volatility_is_dated_even_after_it_has_passed(agent):
+    later = RETURNS[3999:4799] * np.repeat([1, 2.5, 1, 1], 200)
+    health = monitor(agent, then(later))
+    [span] = health.spans
+    rows = MARKET.index.get_indexer([span.start, span.found, span.end]) - 4000
+    assert rows == approx([200, 230, 400], abs=50)
+    assert not span.ongoing
+    assert "spread" in span.moved["market_return"]
+    assert "recovered" in str(health)
+
+
+def test_an_edge_that_changes_sign_means_retrain(agent):
+    flipped = simulate.known_market("trend", 501, seed=5, k=-0.05).market
+    assert monitor(agent, then(np.expm1(flipped.returns[1:]))).advice == "retrain"
+
+
+def test_results_that_are_too_good_are_flagged(agent):
+    assert monitor(agent, then(0.006 + RETURNS[3999:4299])).performance.flag == "far better"
+
+
+def test_too_few_new_bars(agent):
+    with pytest.raises(DataError, match="no bars after training"):
+        monitor(agent, MARKET.span(0, 4000))
+    assert "only 10 new bars" in monitor(agent, MARKET.span(0, 4010)).reason
+
+
+def test_any_outputs_can_be_monitored():
+    market = simulate.random_walk(3000)
+    close = market.bars["close"]
+    errors = np.log(
+        close.shift(-1) / goldenv.baselines.rolling_forecast(goldenv.baselines.Naive(), close)
+    )
+    assert not monitor(errors[:2500], errors[2500:]).drift
+    sluggish = errors[2500:].ewm(alpha=0.4).mean() * 2
+    assert {"autocorrelation", "ARMA structure"} <= set(
+        *monitor(errors[:2500], sluggish).spans[0].moved.values()
+    )
+
+
+def test_a_trend_is_followed_out_of_the_training_range():
+    noise = np.random.default_rng(0).normal(size=(2400, 2))
+    values = pd.DataFrame(noise, pd.date_range("2020", periods=2400), ["steady", "creeping"])
+    values.iloc[2000:, 1] += np.linspace(0, 1.5, 400)
+    [trend] = monitor(values[:2000], values[2000:]).trends
+    assert (trend.name, trend.rising) == ("creeping", True)
+    assert trend.bars_left == approx((2.58 - 1.5) / 1.5 * 400, rel=0.35)
+    assert trend.time == values.index[-1] + pd.Timedelta(days=trend.bars_left)
+
+
+def test_autocorrelated_inputs_rarely_alarm():
+    def alarms(seed):
+        values = pd.Series(simulate.clustered(3000, seed).returns).ewm(span=30).mean()
+        return monitor(values[:2500], values[2500:]).drift
+
+    assert sum(map(alarms, range(60))) <= 3

@@ -1,0 +1,183 @@
+import socket
+import subprocess
+import sys
+import threading
+import time
+
+import numpy as np
+import pytest
+
+import goldenv
+from goldenv import agents, simulate
+from goldenv.errors import DataError, SettingError
+from goldenv.study.plan import Plan
+from goldenv.trading import forecasts
+
+MARKET = simulate.known_market("trend", 1000).market
+SMALL = {"seeds": 2, "folds": 2, "steps": 16_000, "fallback": False}
+
+
+@pytest.fixture(scope="module")
+def study():
+    return goldenv.compare(MARKET, {"mine": lambda view: 0.5}, jobs=1, **SMALL)
+
+
+@pytest.fixture
+def trainings(monkeypatch):
+    """The markets that agents are trained on in this process."""
+    seen, train = [], agents.train
+    monkeypatch.setattr(
+        agents, "train", lambda market, *a, **k: seen.append(market) or train(market, *a, **k)
+    )
+    return seen
+
+
+def test_every_policy_trades_the_same_unseen_bars(study):
+    assert study.table.loc[["ppo", "mine", "arma"], "kind"].tolist() == [
+        "agent",
+        "custom",
+        "baseline",
+    ]
+    assert study.table["sharpe"].is_monotonic_decreasing
+    assert study.returns.index.equals(MARKET.index[401:])
+    assert study.returns.notna().all(axis=None)
+    assert (study.folds["train_to"] < study.folds["test_from"]).all()
+    assert (list(study.agents["ppo"].seeds), study.trials) == ([0, 1], 4)
+    assert study.agents["ppo"].reliance.index[0].startswith(("trend", "return"))
+
+
+def test_the_position_is_carried_across_folds(study):
+    result = study.results["ppo"]
+    assert result.positions.tolist()[1:] == result.targets.tolist()[:-1]
+    assert (
+        result.trades["units"].cumsum().abs().max() * MARKET.close.min() < 1.2 * result.equity.max()
+    )
+
+
+def test_later_bars_change_no_earlier_decision(study):
+    bars = MARKET.bars
+    bars.iloc[600:] *= np.linspace(1, 0.3, 400)[:, None]
+    changed = goldenv.compare(bars, jobs=1, **SMALL)
+    for name, result in changed.results.items():
+        assert result.targets[:200].equals(study.results[name].targets[:200]), name
+
+
+def test_folds():
+    assert Plan(folds=2).split(1000) == [(0, 400, 400, 700), (0, 700, 700, 1000)]
+    assert Plan(folds=2, rolling=True, gap=10).split(1000) == [
+        (0, 390, 400, 700),
+        (300, 690, 700, 1000),
+    ]
+
+
+def test_forecasts_are_computed_once(monkeypatch):
+    calls, outlook = [], forecasts.Forecast.outlook
+    monkeypatch.setattr(
+        forecasts.Forecast, "outlook", lambda *a: calls.append(a[0].name) or outlook(*a)
+    )
+    goldenv.compare(simulate.random_walk(500), jobs=1, **SMALL)
+    assert sorted(calls) == sorted(forecasts.DEFAULT_FORECASTERS)
+
+
+def test_results_do_not_depend_on_the_number_of_workers(study):
+    assert goldenv.compare(MARKET, jobs=2, **SMALL).returns["ppo"].equals(study.returns["ppo"])
+
+
+def test_a_run_resumes_from_its_finished_jobs(study, tmp_path, trainings):
+    goldenv.compare(MARKET, out=tmp_path, jobs=1, **SMALL)
+    first, second, *_ = sorted(tmp_path.glob("agents/*"))
+    first.unlink()
+    second.write_bytes(second.read_bytes()[:100])
+    resumed = goldenv.compare(MARKET, out=tmp_path, jobs=1, **SMALL)
+    assert len(trainings) == 4 + 2
+    assert resumed.returns["ppo"].equals(study.returns["ppo"])
+
+
+def test_other_runs_and_users_files_are_never_overwritten(tmp_path):
+    def run(market=MARKET, size=1, lag=1, folder="run", **options):
+        features = {"change": lambda bars: bars["close"].diff(lag)}
+        policies = {"mine": lambda view: size}
+        return goldenv.compare(
+            market, policies, algos=[], features=features, out=tmp_path / folder, **options
+        ).save()
+
+    folder = run()
+    before = {path.name: path.read_bytes() for path in folder.iterdir()}
+    for change in ({"market": MARKET.span(0, 999)}, {"size": 0.5}, {"lag": 2}, {"costs": "cfd"}):
+        with pytest.raises(SettingError, match="other data, settings or code"):
+            run(**change)
+    run()
+    assert {path.name: path.read_bytes() for path in folder.iterdir()} == before
+    (tmp_path / "report.html").write_text("my own")
+    with pytest.raises(SettingError, match=r"your own report\.html"):
+        run(folder=".")
+    assert (tmp_path / "report.html").read_text() == "my own"
+
+
+def test_tuning_sees_no_test_bars_and_counts_as_trials(trainings):
+    tuned = goldenv.compare(MARKET, jobs=1, **SMALL | {"tune": 5, "folds": 1, "seeds": 1})
+    assert [market.history.index[-1] for market in trainings] == [MARKET.index[399]] * 6
+    assert tuned.trials == 6
+    assert len(tuned.agents["ppo"].tuned) == 1
+
+
+def test_a_cluster_gives_the_same_result_though_a_worker_is_killed(study, tmp_path):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    address, common = f"tcp://127.0.0.1:{port}", ["--host", "127.0.0.1", "--no-dashboard"]
+    scheduler = ["scheduler", "--port", str(port), "--dashboard-address", "127.0.0.1:0"]
+    worker = [
+        "worker",
+        address,
+        "--nthreads",
+        "1",
+        "--no-nanny",
+        "--dashboard-address",
+        "127.0.0.1:0",
+    ]
+    processes = []
+    for place, arguments in enumerate((scheduler, worker, worker)):
+        (tmp_path / str(place)).mkdir()
+        command = [sys.executable, "-m", "dask", *arguments, *common]
+        processes.append(
+            subprocess.Popen(command, cwd=tmp_path / str(place), stderr=subprocess.DEVNULL)
+        )
+    killed = []
+
+    def kill_a_busy_worker():
+        from distributed import Client
+
+        with Client(address, timeout=60, set_as_default=False) as client:
+            deadline = time.monotonic() + 90
+            while not killed and time.monotonic() < deadline:
+                busy = list(client.processing().values())
+                if len(busy) == 2 and all(busy):
+                    processes[1].kill()
+                    killed.append(True)
+                time.sleep(0.05)
+
+    killer = threading.Thread(target=kill_a_busy_worker)
+    try:
+        from distributed import Client
+
+        with Client(address, timeout=60, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=60)
+        killer.start()
+        remote = goldenv.compare(MARKET, cluster=address, **SMALL)
+        killer.join()
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+    assert killed
+    assert remote.returns["ppo"].equals(study.returns["ppo"])
+
+
+def test_bad_studies_are_refused_before_training():
+    with pytest.raises(DataError, match="at least 250 bars"):
+        goldenv.compare(MARKET.span(0, 200))
+    with pytest.raises(SettingError, match="named 'momentum'"):
+        goldenv.compare(MARKET, {"momentum": lambda view: 0})
+    with pytest.raises(SettingError, match="seeds"):
+        goldenv.compare(MARKET, seeds=0)
