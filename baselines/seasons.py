@@ -64,6 +64,8 @@ class Season:
 
     def slots(self, sample: Sample, previous: int) -> Array:
         """The slot of each value. Undated values take the expected slots after `previous`."""
+        if self.size == 1:
+            return np.zeros(len(sample.values), np.int64)
         if self.gap and sample.times is not None:
             return self.slots_at(sample.times)
         if not self.gap:

@@ -18,9 +18,8 @@ from goldenv.compiled import Array, Floats
 from goldenv.errors import DataError
 
 WINDOWS = (50, 250, 500)
-ARMA_WINDOW = 250
 MIN_REFERENCE = 4 * WINDOWS[0]
-FALSE_ALARMS = 0.02
+FALSE_ALARMS = 0.006
 """The chance of any alarm on a stable process, all tests together, if statistics were normal.
 They have longer tails than that, which leaves room below the 5% that is promised."""
 
@@ -35,7 +34,7 @@ class Span:
     end: Any
     ongoing: bool
     moved: dict[str, list[str]]
-    """For each series, what changed: its level, spread, autocorrelation or ARMA structure."""
+    """For each series, the tests that it failed, such as its level or its spread."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +88,7 @@ def _tests(old: Floats, new: Floats, allowance: float) -> Iterator[tuple[str, in
     tests = [
         (name, statistic, window) for name, statistic in _STATISTICS.items() for window in WINDOWS
     ]
-    tests += [("ARMA structure", _arma_gain, ARMA_WINDOW)]
+    tests += [("persistence", _persistence, WINDOWS[2]), ("ARMA structure", _arma_gain, WINDOWS[1])]
     for name, statistic, window in tests:
         if window > len(new) or 4 * window > len(old):
             continue
@@ -139,11 +138,19 @@ def _spread(scores: Floats, window: int) -> tuple[Array, Floats]:
 
 
 def _autocorrelation(scores: Floats, window: int) -> tuple[Array, Floats]:
+    """Von Neumann's ratio of steps to variance, damped for a window that hardly varies."""
     ends, mean = _level(scores, window)
     variance = np.maximum(_rolling(scores**2, window) - mean**2, 0)
-    steps = _rolling(np.diff(scores) ** 2, window - 1)
-    # Von Neumann's ratio, damped so that a window of equal values reads 0.
-    return ends, (variance - steps / 2) / (variance + 0.1)
+    return ends, _rolling(np.diff(scores) ** 2, window - 1) / 2 / (variance + 0.1)
+
+
+def _persistence(scores: Floats, window: int) -> tuple[Array, Floats]:
+    """The log of a variance ratio, which sums many small autocorrelations: a trend, or its loss."""
+    span = window // 20
+    ends, mean = _level(scores, window)
+    whole = np.maximum(_rolling(scores**2, window) - mean**2, 0)
+    slow = np.maximum(_rolling(_rolling(scores, span) ** 2, window + 1 - span) - mean**2, 0)
+    return ends, np.log((span * slow + 0.1) / (whole + 0.1))
 
 
 def _arma_gain(scores: Floats, window: int) -> tuple[Array, Floats]:

@@ -17,7 +17,7 @@ from goldenv.trading.backtesting import record
 from goldenv.trading.features import feature_table
 from goldenv.trading.metrics import sharpe_ratio
 
-FAR = 3.0
+FAR = 2.75
 """Results this many standard errors from validation's are far better or far worse."""
 
 
