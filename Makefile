@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+PEERS := .venv-peers/installed
+BENCHMARKS ?= environment forecasters reading learning gold verdict monitoring study scale
 
-.PHONY: run test lint bench
+.PHONY: run test lint bench installs
 
 run: $(INSTALLED)
 	$(BIN)/goldenv run
@@ -15,8 +17,20 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+bench: $(INSTALLED) $(PEERS)
+	set -e; for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py; done
+
+installs: $(INSTALLED)
+	.ci/installs
+
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet -c constraints.txt torch
 	$(BIN)/pip install --quiet -c constraints.txt -e ".[dev]"
+	touch $@
+
+# statsforecast needs an older pandas, so the forecasting peers live apart.
+$(PEERS):
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet statsforecast statsmodels
 	touch $@

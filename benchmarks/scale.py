@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from timing import measure, minute_bars, table
+from timing import command_script, measure, minute_bars, table
 
 SIZES = [int(size) for size in sys.argv[1:]] or [500, 60_000, 1_000_000]
 SETUP = """
@@ -24,7 +24,7 @@ PYTHON = {
     "backtest, a 50-bar rule on the view": "WORK\nbacktest(rule, market)",
     "backtest, vectorized and checked": "WORK\nbacktest(goldenv.vectorized(whole), market)",
     "backtest, an agent": "make(); agent = agents.load('a.agent')\nWORK\nbacktest(agent, market)",
-    "compare, no agents": "make(); compare = goldenv.compare\nWORK\ncompare(market, [rule], algos=[])",
+    "compare, a rule": "make(), goldenv.compare\nWORK\ngoldenv.compare(market, [rule], algos=[])",
 }
 COMMANDS = (
     "inspect prices.csv",
@@ -41,10 +41,7 @@ def column(size):
         bars = minute_bars(size, seed=size)
         bars.to_csv(Path(folder, "prices.csv"))
         bars[: size * 4 // 5].to_csv(Path(folder, "early.csv"))
-        scripts = {
-            f"`goldenv {command.split()[0]}`": f"WORK\nfrom goldenv.cli import main\nassert main({command.split()}) < 2"
-            for command in COMMANDS
-        }
+        scripts = {f"`goldenv {c.split()[0]}`": command_script(c) for c in COMMANDS}
         scripts |= {name: SETUP + work for name, work in PYTHON.items()}
         cells = {
             name: "{:.3g} s, {:.1f} GB".format(*measure(script, folder))

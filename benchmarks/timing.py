@@ -40,6 +40,11 @@ def measure(script, cwd=None):
     return tuple(map(float, printed.stdout.split()[-2:]))
 
 
+def command_script(command):
+    """A script for `measure` that runs a command line, with its imports."""
+    return f"WORK\nfrom goldenv.cli import main\nassert main({command.split()}) < 2"
+
+
 def minute_bars(count, seed=0):
     """Weekday minute bars with fat tails, in cents, as a broker would export them."""
     generator = np.random.default_rng(seed)
