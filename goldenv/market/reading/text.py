@@ -84,7 +84,7 @@ def _first_row(sample: Sequence[Row], source: str) -> int:
     return above[-1] + 1 if above else 0
 
 
-def _headers(above: Sequence[Row]) -> list[Row]:
+def _headers(above: Sequence[Row]) -> list[list[str]]:
     """The header among the rows above the data: not a title, and not a row of units below it."""
     rows = [[cell.strip() for cell in row] for row in above if _is_text(row)]
     wide = [row for row in rows if any(row[1:])][-3:]
@@ -146,7 +146,9 @@ def _parse(
     return pa.concat_tables([parsed, extra]).take(order).columns, lines
 
 
-def _table(source: str, headers: list[Row], cells: list[Any], rows: Any, separator: str) -> Table:
+def _table(
+    source: str, headers: Sequence[Row], cells: list[Any], rows: Any, separator: str
+) -> Table:
     columns = [
         Column(
             tuple(row[index] for row in headers if any(row[index : index + 1])), column, index + 1
