@@ -37,9 +37,8 @@ def screen(returns: Floats) -> Screen:
     explained = sum(correlation**2 for correlation in correlations)
     direction = (
         f"Returns are correlated with their own past, which explains about {explained:.1%} of "
-        "their "
-        "variance. That may be less than it costs to trade, and averaged or stale prices look the "
-        "same."
+        "their variance. That may be less than it costs to trade, and averaged or stale prices "
+        "look the same."
         if p_value < 0.05
         else "Past returns show no sign of predicting direction: expect naive to be hard to beat."
     )

@@ -9,6 +9,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 from timing import best_seconds, table
 
 import goldenv
+from goldenv.agents.recipes import RECIPES
 from goldenv.agents.vec_env import GoldVecEnv
 
 ID = "goldenv/GoldTrading-v0"
@@ -56,13 +57,9 @@ def walk_many(envs, steps):
     return job
 
 
-def learn(envs, steps):
-    settings = {
-        "n_steps": 32,
-        "batch_size": 2048,
-        "n_epochs": 2,
-        "policy_kwargs": {"net_arch": [32]},
-    }
+def learn(envs, steps, network):
+    recipe = RECIPES["ppo"]
+    settings = recipe.arguments | {"policy_kwargs": recipe.network | network}
     model = PPO("MlpPolicy", envs, seed=0, device="cpu", **settings)
     return lambda: model.learn(steps)
 
@@ -94,8 +91,13 @@ def rows():
 
     steps = 16 * 32 * 256
     envs = GoldVecEnv(MARKET, 256), DummyVecEnv([lambda: peer(fastest)] * 256)
-    ours, theirs = best_seconds(*(learn(env, steps) for env in envs), rounds=3)
-    yield row("PPO, 256 environments", steps / ours, steps / theirs)
+    networks = {
+        "PPO with the default recipe, 256 environments": {},
+        "the same, with a hidden layer in the policy too": {"net_arch": [32]},
+    }
+    for work, network in networks.items():
+        ours, theirs = best_seconds(*(learn(env, steps, network) for env in envs))
+        yield row(work, steps / ours, steps / theirs)
 
 
 if __name__ == "__main__":

@@ -48,8 +48,10 @@ def show_duration(duration: Any) -> str:
 def usual_gap(times: Array) -> Any:
     """The median time between bars; a day when there is only one."""
     gaps = np.diff(times)
-    middle = (len(gaps) - 1) // 2
-    return np.partition(gaps, middle)[middle] if len(gaps) else DAY
+    if not len(gaps):
+        return DAY
+    gaps.view(np.int64).sort()  # with so many ties, quicker than a partition
+    return gaps[(len(gaps) - 1) // 2]
 
 
 def elapsed_years(times: Array) -> Floats:

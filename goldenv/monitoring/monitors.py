@@ -75,12 +75,10 @@ class Health:
                 f"{until}"
             )
         if (results := self.performance) and results.flag:
+            warning = ", so check the data for a leak" if results.standard_errors > 0 else ""
             reasons.append(
-                f"results are {results.flag} than in validation (Sharpe ratio {results.recent:.2f} "
-                "against "
-                f"{results.validation:.2f})"
-                + ", so check the data for a leak"
-                * (results.standard_errors > 0)
+                f"results are {results.flag} than in validation "
+                f"(Sharpe ratio {results.recent:.2f} against {results.validation:.2f}){warning}"
             )
         if self.bars < WINDOWS[0]:
             return f"only {self.bars} new bars so far, and the first test needs {WINDOWS[0]}"

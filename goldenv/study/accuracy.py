@@ -109,8 +109,7 @@ def _reading(table: pd.DataFrame) -> str:
     if better.empty:
         return f"No model beats naive by more than luck could, allowing for the {tried} tried."
     return (
-        f"Better than naive, allowing for the {tried} tried: {', '.join(better.index)}. The best "
-        "has "
-        f"{1 - better['relative_rmse'].iloc[0]:.1%} less error; goldenv run shows whether that "
-        "pays its costs."
+        f"Better than naive, allowing for the {tried} tried: {', '.join(better.index)}. "
+        f"The best has {1 - better['relative_rmse'].iloc[0]:.1%} less error; "
+        "goldenv run shows whether that pays its costs."
     )

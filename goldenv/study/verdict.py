@@ -77,11 +77,11 @@ class Judge:
         p_value = 1.0 if twin or result.ruined else max(prompt, late)
         beats = p_value < LEVEL and not few
         too_short = few or (not beats and not twin and low < 0 < high and high - low > 2 * TOO_WIDE)
+        chance = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
         figures = (
-            f"Its Sharpe ratio is {sharpe[name]:.2f} against {sharpe[rival]:.2f} for the best of "
-            "them, "
-            f"{rival} (difference {lead:+.2f}, 95% interval {low:+.2f} to {high:+.2f}, p = "
-            f"{p_value:.3f})."
+            f"Its Sharpe ratio is {sharpe[name]:.2f} against {sharpe[rival]:.2f} "
+            f"for the best of them, {rival} "
+            f"(difference {lead:+.2f}, 95% interval {low:+.2f} to {high:+.2f}, {chance})."
         )
         if beats:
             answer = (

@@ -1,5 +1,6 @@
 """From a table to clean bars: what is dropped, what is mended and what is refused."""
 
+import functools
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -130,7 +131,7 @@ class Reader:
             np.copyto(values, close if role in PRICES else 0, where=np.isnan(values))
         widened = np.zeros(len(close), bool)
         bounds = {
-            role: extreme.reduce(prices)
+            role: functools.reduce(extreme, prices)
             for role, extreme in (("high", np.maximum), ("low", np.minimum))
             if role in bars
         }

@@ -91,9 +91,8 @@ def _from_numbers(table: Table, column: Column) -> tuple[Array, bool]:
     if largest < 2200:  # years
         return (values - 1970).astype("datetime64[Y]").astype("datetime64[us]"), False
     if largest < 100_000:  # a spreadsheet's days
-        return ((values - 25_569) * 86_400).round().astype("datetime64[s]").astype(
-            "datetime64[us]"
-        ), False
+        seconds = ((values - 25_569) * 86_400).round()
+        return (seconds * 1e6).astype("datetime64[us]"), False
     # Unix times. Binance changed from milliseconds to microseconds, so large ones go by the row.
     smallest_unit = 1e6 if largest < 1e10 else 1e3
     microseconds = np.select([abs(values) > 1e16, abs(values) > 1e13], [1e-3, 1.0], smallest_unit)
@@ -111,7 +110,9 @@ def _split(cells: Any) -> tuple[Any, Any]:
         ).as_py():
             days, clocks = pc.binary_slice(raw, 0, cut), pc.binary_slice(raw, cut + 1, 99)
             return days.cast(pa.string()), clocks.cast(pa.string())
-    parts = pc.extract_regex(pc.replace_substring(cells, "\u00a0", " "), "(?s)" + _SPLIT)
+    encoded = pc.dictionary_encode(cells).combine_chunks()
+    spellings = pc.replace_substring(encoded.dictionary, "\u00a0", " ")
+    parts = pa.chunked_array([pc.extract_regex(spellings, "(?s)" + _SPLIT).take(encoded.indices)])
     return pc.struct_field(parts, "day"), pc.struct_field(parts, "clock")
 
 

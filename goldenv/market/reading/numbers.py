@@ -18,9 +18,8 @@ _NUMBER = re.compile(r"[-+\u2212]?[.,]?\d[\d.,]*(e[-+]?\d+|[kmb])?", re.IGNORECA
 
 
 def looks_like_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(re.sub(_DECORATION, "", cell))) and cell.count(".") * cell.count(
-        ","
-    ) <= max(cell.count("."), cell.count(","))
+    one_decimal_mark = cell.count(".") < 2 or cell.count(",") < 2
+    return one_decimal_mark and bool(_NUMBER.fullmatch(re.sub(_DECORATION, "", cell)))
 
 
 def is_text(column: Column) -> bool:
@@ -56,7 +55,7 @@ def decimal_mark(table: Table, columns: list[Column]) -> str | None:
         re.sub(r"[^\d.,]", "", cell)
         for column in columns
         if is_text(column)
-        for cell in sample_text(table, column)
+        for cell in sample_text(table, column, 400)
         if looks_like_number(cell)
     ]
     votes = {".": 0, ",": 0}

@@ -2,7 +2,6 @@
 
 import bz2
 import gzip
-import io
 import lzma
 import os
 import zipfile
@@ -18,7 +17,7 @@ import python_calamine
 from pyarrow import parquet
 
 from goldenv.errors import DataError
-from goldenv.market.reading import vendors
+from goldenv.market.reading import table, vendors
 from goldenv.market.reading.table import Table, check_size, frame_table, plain
 from goldenv.market.reading.text import grid_table, holds_data, text_table
 
@@ -75,12 +74,10 @@ def _read(path: Path) -> bytes:
         ".zst": lambda path, mode: pa.input_stream(path),
         ".zip": _zip_member,
     }
-    content = io.BytesIO()
     with openers.get(path.suffix.lower(), open)(path, "rb") as file:
-        while chunk := file.read(1 << 24):
-            content.write(chunk)
-            check_size(path.name, size=content.tell())
-    return content.getvalue()
+        content: bytes = file.read(table.MAX_BYTES + 1)
+    check_size(path.name, size=len(content))
+    return content
 
 
 def _zip_member(path: Path, mode: str) -> IO[bytes]:

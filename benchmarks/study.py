@@ -1,0 +1,58 @@
+"""Whole commands, as users run them, and how training scales from one core to two."""
+
+import subprocess
+import sys
+import tempfile
+import time
+
+from timing import SHARED, best_seconds, command_script, measure, table
+
+import goldenv
+from goldenv.study.plan import Plan
+from goldenv.study.training import Trainer
+from goldenv.study.workers import workers
+from goldenv.trading.features import choose, feature_table
+
+HOURLY = SHARED / "long" / "xauusd_h1_mt5.csv"
+
+
+def command_seconds(command, folder):
+    """From start to exit, the interpreter's own start included."""
+    line = [sys.executable, "-m", "goldenv", *command.split()]
+    return best_seconds(lambda: subprocess.run(line, cwd=folder, capture_output=True, check=True))[
+        0
+    ]
+
+
+def training_seconds(market, cores):
+    start = time.perf_counter()
+    with workers(cores, None) as runner:
+        Trainer(market, Plan(), {"features": choose("default")}, runner, None, "").train()
+    return time.perf_counter() - start
+
+
+def rows(folder):
+    yield "`goldenv --help`", f"{command_seconds('--help', folder):.2f} s"
+    runs = {"`goldenv run`": "run", "the same on hourly bars": f"run --data {HOURLY}"}
+    for name in list(runs)[: 1 + HOURLY.exists()]:
+        yield name, "{:.0f} s, {:.2f} GB".format(*measure(command_script(runs[name]), folder))
+
+    market = goldenv.load_market()
+    market.bars.to_csv(f"{folder}/daily.csv")
+    agent = goldenv.agents.train(market.between(end="2015"), fallback=False, progress=False)
+    agent.save(f"{folder}/a.agent")
+    seconds = command_seconds("signal a.agent --data daily.csv", folder)
+    yield "`goldenv signal` on the bundled series", f"{seconds:.1f} s"
+
+    features = choose("default")
+    [seconds] = best_seconds(lambda: feature_table(goldenv.load_market(), features))
+    yield "reading it and building its default features", f"{seconds:.2f} s"
+
+    feature_table(market, features)
+    one, two = (training_seconds(market, cores) for cores in (1, 2))
+    yield "its 20 agents on one core, then two", f"{one:.0f} s, {two:.0f} s: {one / two:.2f}x"
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        table(("Work", "Measured"), rows(scratch))
