@@ -3,13 +3,14 @@
 import os
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from goldenv.account.rules import BROKER
 from goldenv.account.state import LIMIT
 from goldenv.agents.networks import Blueprint, Weights, opinions
 from goldenv.compiled import Array, Floats
@@ -114,10 +115,8 @@ class Agent(Policy):
         save(self, path)
 
     def options(self) -> dict[str, Any]:
-        terms = ("costs", "cash", "cash_rate")  # a backtest's own, so that all policies pay alike
-        return {
-            f.name: getattr(self.settings, f.name) for f in fields(Settings) if f.name not in terms
-        }
+        """Its strategy. The broker's terms are the backtest's, so all policies pay alike."""
+        return {name: value for name, value in vars(self.settings).items() if name not in BROKER}
 
     def doubt(self, market: Market) -> str | None:
         if market.index[0] >= self.training.last:

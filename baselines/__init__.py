@@ -4,7 +4,6 @@ from goldenv.baselines.arma import AR, ARMA
 from goldenv.baselines.averages import Drift, Mean, MovingAverage, Naive, WeightedMovingAverage
 from goldenv.baselines.ensemble import Ensemble
 from goldenv.baselines.fingerprints import FingerprintClassifier, fingerprint
-from goldenv.baselines.forecaster import Forecaster
 from goldenv.baselines.lstm import LSTM
 from goldenv.baselines.rolling import roll, rolling_forecast
 from goldenv.baselines.smoothing import SES, Holt, HoltWinters
@@ -19,7 +18,6 @@ __all__ = [
     "Drift",
     "Ensemble",
     "FingerprintClassifier",
-    "Forecaster",
     "Holt",
     "HoltWinters",
     "Mean",

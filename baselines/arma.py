@@ -10,7 +10,8 @@ import numpy as np
 from scipy import optimize
 
 from goldenv.baselines import arma_loops as loops
-from goldenv.baselines.forecaster import Recursive, Sample, last_values
+from goldenv.baselines.recursive import Recursive, last_values
+from goldenv.baselines.sample import Sample
 from goldenv.compiled import Floats
 from goldenv.errors import SettingError, check_choice, check_count, check_number
 

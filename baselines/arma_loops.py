@@ -162,8 +162,10 @@ def complete_starts(points: Floats, values: Floats, fixed: Floats, p: int, exact
     for index in range(len(points)):
         mean, _, ma = unpack(points[index], fixed, p, ma_edge(len(values), exact))
         start = first_state(none, ma, False)
-        rest, _ = run_filter(values, mean, none, ma, start, 0, np.empty((0, 0)))
-        forward, backward, loss = rest, rest.copy(), rest @ rest
+        backward, _ = run_filter(values, mean, none, ma, start, 0, np.empty((0, 0)))
+        given = 0 if exact else min(p, 1)  # it matters: near a unit root the start fades slowly
+        forward, _ = run_filter(values, mean, none, ma, start, given, np.empty((0, 0)))
+        loss = forward @ forward
         for order in range(p):
             forward, backward = forward[1:], backward[:-1]
             slope = float(forward @ backward) / float(backward @ backward + 1e-300)

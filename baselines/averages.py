@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from goldenv.baselines.forecaster import Recursive, Sample, last_values
+from goldenv.baselines.recursive import Recursive, last_values
+from goldenv.baselines.sample import Sample
 from goldenv.compiled import Floats
 from goldenv.errors import check_count
 

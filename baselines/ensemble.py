@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from goldenv.baselines.forecaster import Forecaster, Sample, as_forecaster
+from goldenv.baselines.forecaster import Forecaster
+from goldenv.baselines.foreign import as_forecaster
+from goldenv.baselines.sample import Sample
 from goldenv.compiled import Floats
 from goldenv.errors import SettingError, check_choice
 
@@ -18,12 +20,17 @@ class Ensemble(Forecaster):
 
     def __init__(self, models: Sequence[Any], weights: str = "equal") -> None:
         check_choice("weights", weights, ("equal", "errors"))
-        self.models, self.weights = [as_forecaster(model) for model in models], weights
-        if not self.models:
-            raise SettingError("an Ensemble needs at least one model")
+        listed = list(models) if np.iterable(models) else []
+        if not listed:
+            raise SettingError("an Ensemble needs a list of at least one model")
+        self.models, self.weights = [as_forecaster(model) for model in listed], weights
         self.min_values = max(model.min_values for model in self.models) + (weights == "errors")
         self.multivariate = any(model.multivariate for model in self.models)
-        self.on_returns = any(model.on_returns for model in self.models)
+        self.on_returns = all(model.on_returns for model in self.models)
+
+    def for_levels(self) -> "Ensemble":
+        """The same ensemble, in which the members that need a stable mean see the changes."""
+        return Ensemble([_Differenced(m) if m.on_returns else m for m in self.models], self.weights)
 
     def _fit(self, sample: Sample) -> None:
         self._members = [model.blank() for model in self.models]
@@ -48,3 +55,28 @@ class Ensemble(Forecaster):
 
     def _params(self) -> dict[str, Any]:
         return {"weights": self._shares.copy(), "models": [m.params for m in self._members]}
+
+
+class _Differenced(Forecaster):
+    """Forecasts a series by summing a model's forecasts of its changes."""
+
+    def __init__(self, model: Forecaster) -> None:
+        self.model = model
+        self.min_values, self.multivariate = model.min_values + 1, model.multivariate
+
+    def _fit(self, sample: Sample) -> None:
+        self._member, self._last = self.model.blank(), sample.target[0]
+        self._member.fit_sample(self._changes(sample.rows(1, len(sample.values))))
+
+    def walk(self, new: Sample, h: int) -> Floats:
+        levels = np.append(self._last, new.target)[:, None]
+        return np.asarray(levels + self._member.walk(self._changes(new), h).cumsum(axis=1))
+
+    def past(self, h: int) -> Floats:
+        changes = np.vstack((np.full(h, np.nan), self._member.past(h)))
+        return np.asarray(self._fitted().target[:, None] + changes.cumsum(axis=1))
+
+    def _changes(self, new: Sample) -> Sample:
+        levels, changes = np.append(self._last, new.target), Sample(new.values.copy(), new.times)
+        changes.target[:], self._last = np.diff(levels), levels[-1]
+        return changes

@@ -1,5 +1,6 @@
 """Forecasting a whole series out of sample, refitting on a trailing window as time moves."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +9,9 @@ import numpy as np
 import pandas as pd
 
 from goldenv.baselines.averages import Naive
-from goldenv.baselines.forecaster import Forecaster, as_forecaster, as_sample
+from goldenv.baselines.forecaster import Forecaster
+from goldenv.baselines.foreign import as_forecaster
+from goldenv.baselines.sample import Sample, as_sample
 from goldenv.compiled import Array, Floats
 from goldenv.errors import DataError, SettingError, check_count
 
@@ -28,15 +31,24 @@ class Rolled:
     failures: list[Exception]
     """One for each fit that was replaced by the last good one, or by naive."""
 
+    def log_failures(self, name: str) -> None:
+        if self.failures:
+            message = "%s: %d of %d fits failed and fell back; the last with %r"
+            counts = len(self.failures), self.fits
+            logging.getLogger("goldenv").warning(message, name, *counts, self.failures[-1])
+
 
 def rolling_forecast(
     model: Any, values: Any, window: int = 1000, refit_every: int = 20, horizon: int = 1
 ) -> Any:
     """Row `t` forecasts `values[t + horizon]` from `values[: t + 1]`; NaN until it can.
 
-    Gives a Series for a Series or DataFrame, else an array. `roll` also counts failed fits.
+    Gives a Series for a Series or DataFrame, else an array. Failed fits are counted in a logged
+    warning; `roll` returns them.
     """
-    ahead = roll(model, values, window, refit_every, horizon).paths[:, -1]
+    rolled = roll(model, values, window, refit_every, horizon)
+    rolled.log_failures(type(model).__name__)
+    ahead = rolled.paths[:, -1]
     is_pandas = isinstance(values, pd.Series | pd.DataFrame)
     return pd.Series(ahead, index=values.index, name="forecast") if is_pandas else ahead
 
@@ -77,17 +89,27 @@ def roll(
             sample.rows(start + 1, stop),
         )
         current = blank.blank()
-        try:
-            current.fit_sample(known)
-            block = current.walk(new, horizon)
-            if not np.isfinite(block[0]).all():
-                raise DataError("the fit gave a forecast that is not finite")
+        block = _attempt(current, known, new, horizon)
+        if not isinstance(block, Exception):
             good = current
-        except FIT_FAILURES as failure:
-            failures.append(failure)
+        else:
+            failures.append(block)
             current = good or Naive().fit(known.target)
             block = current.walk(sample.rows(start, stop).seen_by(current), horizon)[1:]
         paths[start:stop] = np.where(np.isfinite(block), block, sample.target[start:stop, None])
         if errors:
             sizes[start:stop] = current.error_sizes(horizon, errors == "sum")[-1]
     return Rolled(paths, sizes if errors else None, len(starts), failures)
+
+
+def _attempt(model: Forecaster, known: Sample, new: Sample, horizon: int) -> Floats | Exception:
+    """Fit and walk on, or say why the fit failed.
+
+    A later failure is not caught: falling back then would change forecasts already made.
+    """
+    try:
+        model.fit_sample(known)
+    except FIT_FAILURES as failure:
+        return failure
+    block = model.walk(new, horizon)
+    return block if np.isfinite(block[0]).all() else DataError("the fit's forecast is not finite")

@@ -4,11 +4,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from goldenv.baselines.forecaster import Sample
+from goldenv.baselines.sample import Sample
 from goldenv.compiled import Array
 
 HOUR, DAY, WEEK = 3_600, 86_400, 604_800
 MONTH, YEAR = 2_629_746, 31_556_952  # Gregorian averages
+REGULAR = 0.25
+"""A slot is expected if it is filled more often than this."""
+HOLIDAYS = 0.05
+"""The share of open slots by which a stated length may be off: 252 or 261 weekdays to a year."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,8 @@ class Season:
     gap: int = 0
     """Seconds from one slot to the next; 0 when the values have no dates."""
     yearly: bool = False
+    opened: Array | None = None
+    """If closed times do not count: how many slots of the week are open, up to each one."""
 
     @classmethod
     def of(cls, sample: Sample, length: int | None) -> "Season":
@@ -33,7 +39,7 @@ class Season:
             gap = round(gap / MONTH) * MONTH
         season = cls._on_calendar(sample.times, gap, length)
         counts = np.bincount(season.slots_at(sample.times), minlength=season.size)
-        regular = np.flatnonzero(counts > counts.max() / 4)
+        regular = np.flatnonzero(counts > REGULAR * counts.max())
         after = np.searchsorted(regular, np.arange(season.size), "right") % len(regular)
         return replace(season, following=regular[after])
 
@@ -46,21 +52,29 @@ class Season:
         if length is None:
             cycle = next((span for span in (900, HOUR, DAY, WEEK) if span >= 4 * gap), YEAR)
             return cls.counted(max(1, round(cycle / gap)), gap, cycle == YEAR and gap < MONTH)
-        open_share = 1.0
+        season, open_share = cls.counted(length, gap), 1.0
         for cycle in (DAY, WEEK):
             if cycle > gap and cycle % gap == 0:
                 whole = cls.counted(cycle // gap, gap)
-                counts = np.bincount(whole.slots_at(times))
-                used = int((counts > counts.max() / 4).sum())
-                if used <= length <= whole.size or 0.8 * whole.size <= length <= whole.size:
+                opened = whole._is_open(times).cumsum()
+                if length == whole.size or opened[-1] <= length <= (1 + HOLIDAYS) * opened[-1]:
                     return whole
-                if length % used == 0 and (cycle == WEEK or length < 5 * used):
-                    return cls.counted(whole.size * length // used, gap)
-                open_share = used / whole.size
-        size = max(1, round(length / open_share))
-        if gap < MONTH and abs(size * gap / YEAR - 1) < 0.05:
+                season, open_share = replace(season, opened=opened), opened[-1] / whole.size
+        per_year = open_share * YEAR / gap
+        slack = 1 + HOLIDAYS * per_year * (open_share < 1)
+        if gap < MONTH and per_year - slack <= length <= per_year + 1:
             return cls.counted(length, gap, yearly=True)
-        return cls.counted(size, gap)
+        return season
+
+    def _is_open(self, times: Array) -> Array:
+        """Which slots are not known to be closed. One miss shows that only in an empty weekend."""
+        ticks, slots = self._ticks(times), np.arange(self.size)
+        chances = (ticks[-1] - slots) // self.size - (ticks[0] - 1 - slots) // self.size
+        filled = np.bincount(ticks % self.size, minlength=self.size)
+        weekend = np.isin(slots * self.gap // DAY, (2, 3))  # 1970 began on a Thursday
+        weekend &= filled[weekend].sum() < REGULAR * chances[weekend].sum()
+        unknown = (chances + weekend < 2) | (filled == filled.max())
+        return np.asarray((filled > REGULAR * chances) | unknown)
 
     def slots(self, sample: Sample, previous: int) -> Array:
         """The slot of each value. Undated values take the expected slots after `previous`."""
@@ -82,9 +96,16 @@ class Season:
         if self.gap >= MONTH:
             months = times.astype("datetime64[M]").astype(np.int64)
             return np.asarray(months // (self.gap // MONTH) % self.size)
+        ticks = self._ticks(times)
+        if self.opened is not None:
+            weeks, into_week = np.divmod(ticks, len(self.opened))
+            ticks = weeks * self.opened[-1] + self.opened[into_week]
+        return np.asarray(ticks % self.size)
+
+    def _ticks(self, times: Array) -> Array:
         # A daily bar stamped on the evening before belongs to the next day, whatever the hour.
         evening = DAY // 4 if self.gap >= DAY else 0
-        return np.asarray((_seconds(times) + evening) // self.gap % self.size)
+        return np.asarray((_seconds(times) + evening) // self.gap)
 
 
 def _seconds(times: Array) -> Array:

@@ -12,7 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from goldenv.baselines.forecaster import Recursive, Sample
+from goldenv.baselines.recursive import Recursive
+from goldenv.baselines.sample import Sample
 from goldenv.baselines.seasons import Season
 from goldenv.baselines.smoothing_loops import (
     ALPHA,

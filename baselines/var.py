@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from goldenv import trailing
 from goldenv.baselines.arma import CRITERIA, penalty
-from goldenv.baselines.forecaster import Recursive, Sample, last_values
+from goldenv.baselines.recursive import Recursive, last_values
+from goldenv.baselines.sample import Sample
 from goldenv.compiled import Floats
 from goldenv.errors import check_choice, check_count
 
@@ -14,7 +16,7 @@ class VAR(Recursive):
     """Each column as a linear function of the last `p` rows. It forecasts column 0.
 
     With no `p`, `criterion` chooses it, up to `max_order`. Other columns may be constant,
-    repeated or partly missing: a missing value counts as that column's mean.
+    repeated, partly missing or too many for the rows.
     """
 
     multivariate = True
@@ -35,6 +37,11 @@ class VAR(Recursive):
         self._means = np.where(known, series, 0).sum(axis=1) / np.maximum(known.sum(axis=1), 1)
         centred = np.where(known, series - self._means[:, None], 0)
         centred[abs(centred).max(axis=1) <= 1e-12 * abs(self._means)] = 0
+        paired = (centred[:, :-1] ** 2 * known[:, 1:]).sum(axis=1)
+        lagged = (centred[:, :-1] * centred[:, 1:]).sum(axis=1)
+        self._persistence = (lagged / np.maximum(paired, 1e-300)).clip(0, 1)
+        if not known.all():
+            centred = self._filled(np.zeros(len(series)), np.where(known, centred, np.nan).T).T
         self._weights, _ = _regress(centred, self.p or self._best_order(centred))
         return np.zeros(len(self._weights) - 1)
 
@@ -52,8 +59,16 @@ class VAR(Recursive):
 
     def _filter(self, state: Floats, sample: Sample) -> Floats:
         centred = sample.values.reshape(len(sample.values), -1) - self._means
-        centred[~np.isfinite(centred)] = 0
-        return last_values(state, centred)
+        return last_values(state, self._filled(state[-len(self._means) :], centred))
+
+    def _filled(self, before: Floats, centred: Floats) -> Floats:
+        """In a gap, a column fades to its mean: slowly for a price, at once for noise."""
+        for column in np.flatnonzero(~np.isfinite(centred).all(axis=0)):
+            values = np.append(before[column], centred[:, column])
+            age = trailing.bars_since(np.isfinite(values))
+            last = values[np.arange(len(values)) - age]
+            centred[:, column] = (last * self._persistence[column] ** age)[1:]
+        return centred
 
     def _project(self, states: Floats, h: int) -> Floats:
         paths = np.empty((len(states), h))
@@ -84,8 +99,11 @@ def _regress(series: Floats, p: int) -> tuple[Floats, Floats]:
     moments = design @ design.T
     sizes = np.sqrt(moments.diagonal())[:, None]
     sizes[sizes == 0] = 1
+    moments = moments / sizes / sizes.T
+    if 2 * len(design) > count:  # plain least squares would fit the noise, so shrink the weights
+        moments += np.eye(len(design)) * 2 * len(design) / count
     # The least-norm solution shares weight between repeated columns and ignores constant ones.
-    solved = np.linalg.lstsq(moments / sizes / sizes.T, design @ targets.T / sizes, rcond=1e-12)[0]
+    solved = np.linalg.lstsq(moments, design @ targets.T / sizes, rcond=1e-12)[0]
     weights = solved / sizes
     errors = targets - weights.T @ design
     return weights, errors @ errors.T

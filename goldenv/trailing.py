@@ -32,6 +32,12 @@ def mean(values: Array, bars: int) -> Floats:
     return weighted_sum(values, np.ones(bars)) / np.minimum(np.arange(1, len(values) + 1), bars)
 
 
+def bars_since(flags: Array) -> Array:
+    """How many rows ago a flag was last set, taking one to be set just before the first row."""
+    rows = np.arange(len(flags))
+    return np.asarray(rows - np.maximum.accumulate(np.where(flags, rows, -1)))
+
+
 def changes(values: Array) -> Floats:
     """Each row less the one before; 0 in the first row."""
     return np.diff(values, prepend=values[:1]).astype(float, copy=False)

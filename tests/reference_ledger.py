@@ -40,7 +40,8 @@ class Reference:
             )
             ends = [after.get("open", after["close"]), after["close"]]
             low, high = after.get("low", min(ends)), after.get("high", max(ends))
-            self.check_exits(min(max(price, low), high), low, high)
+            first = min(max(price, low), high) if "high" in after else after["close"]
+            self.check_exits(first, low, high)
             ruined = self.worth(after["close"]) <= 1e-4 * equities[-1]
             if ruined:
                 self.close(after["close"])
@@ -97,7 +98,8 @@ class Reference:
 
     def finance(self, close, price, years):
         costs, rate, value = self.costs, self.rules.cash_rate, self.units * close
-        idle = self.worth(price) - (self.margin * abs(value) if costs.derivative else max(value, 0))
+        held = self.units * price
+        idle = self.worth(price) - (self.margin * abs(held) if costs.derivative else max(held, 0))
         charge = abs(value) * (costs.long_rate if value > 0 else costs.short_rate)
         self.cash -= years * (charge + self.loan * (costs.borrow_rate + rate) - max(idle, 0) * rate)
 

@@ -118,8 +118,9 @@ def _finance(account: Record, terms: Record, step: Record) -> None:
     charge += account.borrowed * (terms.borrow_rate + step.cash_rate)
     account.financing += charge * step.years
     if step.cash_rate != 0:  # the proceeds of a short sale are collateral and earn nothing
-        tied = terms.margin * abs(value) if terms.derivative else max(value, 0.0)
-        charge -= max(account.cash + account.units * step.fill - tied, 0.0) * step.cash_rate
+        held = account.units * step.fill
+        tied = terms.margin * abs(held) if terms.derivative else max(held, 0.0)
+        charge -= max(account.cash + held - tied, 0.0) * step.cash_rate
     account.cash -= charge * step.years
 
 

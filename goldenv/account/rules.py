@@ -15,6 +15,11 @@ from goldenv.compiled import Array
 from goldenv.errors import SettingError, check_choice, check_count, check_number
 
 STOPS = ("stop_loss", "trailing_stop", "take_profit")
+BROKER = (
+    *("costs", "cost_multiple", "cash", "cash_rate", "delay", "close_out"),
+    *("daily_volume", "impact", "push", "push_half_life"),
+)
+"""The settings that a policy must take as it finds them. The others are part of a strategy."""
 _REWARD_STATE = {
     "profit": [State.LOG_EQUITY],
     "differential_sharpe": [State.RETURN_MEAN, State.RETURN_SIZE],
@@ -152,8 +157,8 @@ class Rules:
 def _as_costs(costs: object) -> Costs:
     if isinstance(costs, Costs):
         return costs
-    if isinstance(costs, str):
-        return Costs.preset(costs)
+    if isinstance(costs, str | None):
+        return Costs.preset("etf" if costs is None else costs)
     if not isinstance(costs, dict):
         raise SettingError(f"costs must be Costs(...) or a preset's name, not {costs!r}")
     fields = dict(costs) if "preset" in costs else vars(Costs()) | costs

@@ -14,6 +14,7 @@ ASSUMED_VOLATILITY = 0.16
 """Gold's usual yearly volatility. It stands in until the bars give an estimate."""
 MIN_RETURNS = 10
 TRADING_DAYS = 252
+BARE_BARS = 10
 CLOCK_BARS = 600  # five weeks of hourly bars, so that one weekend hardly matters
 
 
@@ -27,6 +28,7 @@ def build_tape(market: Market, rules: Rules) -> Array:
     low = _next(column["low"]) if "low" in column else np.minimum(opens, last)
     high = _next(column["high"]) if "high" in column else np.maximum(opens, last)
     fill = opens if has_opens else close
+    first = opens if has_opens else np.clip(close, low, high)  # the nearest that the bar reached
     yearly = yearly_volatility(market)
     fields = {
         "close": close,
@@ -35,8 +37,7 @@ def build_tape(market: Market, rules: Rules) -> Array:
         "fill": fill,
         "fee": _next(fill_rates(market, rules, "open")) if has_opens else fill_rates(market, rules),
         "years": _next(clock.elapsed_years(market.times)),
-        # The first price of the next bar. Without opens, it is the nearest that the bar reached.
-        "first": opens if has_opens else np.clip(close, low, high),
+        "first": np.where(_next(_has_true_range(bars)), first, last),
         "low": low,
         "high": high,
         "last": last,
@@ -52,6 +53,21 @@ def build_tape(market: Market, rules: Rules) -> Array:
     for name, values in fields.items():
         tape[name] = np.broadcast_to(values, close.shape)[market.start :]
     return tape
+
+
+def _has_true_range(bars: pd.DataFrame) -> Array:
+    """Where highs and lows are real, and not just the open and close again.
+
+    Elsewhere a bar's whole move is taken as a gap. Filling a stop at its level only in the bars
+    that close beyond it, and never in those that recover, would be free money.
+    """
+    if "high" not in bars or "low" not in bars:
+        return np.zeros(len(bars), bool)
+    ends = bars.get("open", bars["close"]).to_numpy(), bars["close"].to_numpy()
+    beyond = (bars["high"].to_numpy() > np.maximum(*ends)) | (
+        bars["low"].to_numpy() < np.minimum(*ends)
+    )
+    return trailing.bars_since(beyond) < BARE_BARS
 
 
 def fill_rates(market: Market, rules: Rules, price: str = "close") -> Floats:

@@ -44,7 +44,7 @@ def train(
         )
     given = {"data": data, "algo": algo, "seed": seed, "steps": steps, "costs": costs}
     market, arguments = settings.prepare(
-        settings.gather(config, assignments, feature, **given, **reading)
+        output, settings.gather(config, assignments, feature, **given, **reading)
     )
 
     from goldenv import agents
@@ -85,7 +85,7 @@ def signal(
     from goldenv.market import clock
     from goldenv.monitoring import signals
 
-    market = settings.read_market(data, reading)
+    market = settings.read_market(output, data, reading)
     answer = signals.signal(settings.load_agent(agent, custom), market, position, equity)
     output.document(asdict(answer))
     source = "as given" if position is not None else "on the agent's own path"
@@ -125,7 +125,7 @@ def monitor(
 
     if html and html.suffix.lower() not in (".html", ".htm"):
         raise SettingError(f"--html takes a name that ends in .html, not {html}")
-    market, loaded = settings.read_market(data, reading), settings.load_agent(agent, custom)
+    market, loaded = settings.read_market(output, data, reading), settings.load_agent(agent, custom)
     health = monitors.monitor(loaded, market)
     if html:
         write_atomically(html, pages.health_page(health, f"{loaded!r}. Now {market}"))

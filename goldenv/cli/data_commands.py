@@ -101,7 +101,7 @@ def forecast(
 
         check_choice("kind of picture", plot.suffix.lower(), forecast_plot.FORMATS)
     market, chosen = settings.prepare(
-        {"data": data, "features": model or list(accuracy.QUICK_MODELS)} | reading
+        output, {"data": data, "features": model or list(accuracy.QUICK_MODELS)} | reading
     )
     report = accuracy.forecast(market, horizon, chosen["features"])
     if plot:

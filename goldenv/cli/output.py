@@ -17,6 +17,13 @@ class Output:
         if self._as_json:
             print(json.dumps(plain_json(content), indent=2), file=self._stream)
 
+    def note(self, line: str) -> None:
+        """A line for people, which must not join the JSON document."""
+        if self._as_json:
+            print(line, file=sys.stderr)
+        self.text(line)
+        self._stream.flush()
+
     def text(self, *paragraphs: str) -> None:
         width = min(100, shutil.get_terminal_size().columns)
         for paragraph in () if self._as_json else paragraphs:

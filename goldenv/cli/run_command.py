@@ -64,8 +64,10 @@ def run(
     chosen = settings.gather(config, assignments, feature, **given, **reading)
     if chosen.get("algos") in (["none"], "none"):
         chosen["algos"] = []
-    market, arguments = settings.prepare(chosen)
-    policies = settings.load_policies(arguments.pop("policies", []), arguments.pop("custom", None))
+    market, arguments = settings.prepare(output, chosen)
+    policies = settings.load_policies(
+        arguments.pop("policies", []), arguments.pop("custom", None), arguments.get("algos", "ppo")
+    )
     arguments.setdefault("out", "runs/{id}")
     study = compare(market, policies, **arguments)
     study.setup["settings"] |= {

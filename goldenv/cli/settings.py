@@ -11,9 +11,11 @@ import charset_normalizer
 
 from goldenv.account.costs import Costs
 from goldenv.cli.options import READING
+from goldenv.cli.output import Output
 from goldenv.errors import PolicyError, SettingError
 from goldenv.market.loading import load_market, load_series
 from goldenv.market.market import Market
+from goldenv.trading.benchmarks import BENCHMARKS, own_name
 from goldenv.trading.user_code import failure
 
 _PATHS = ("data", "related", "policies", "custom", "features", "reward", "cash_rate")
@@ -52,11 +54,11 @@ def gather(
     return settings
 
 
-def prepare(settings: dict[str, Any]) -> tuple[Market, dict[str, Any]]:
+def prepare(output: Output, settings: dict[str, Any]) -> tuple[Market, dict[str, Any]]:
     """The market, and the other settings with the files that they name loaded."""
     options = dict(settings)
     market = read_market(
-        options.pop("data", None), {n: options.pop(n) for n in READING if n in options}
+        output, options.pop("data", None), {n: options.pop(n) for n in READING if n in options}
     )
     if "features" in options:
         options["features"] = [_feature(item) for item in _listed(options["features"])]
@@ -71,9 +73,9 @@ def prepare(settings: dict[str, Any]) -> tuple[Market, dict[str, Any]]:
     return market, options
 
 
-def read_market(data: str | None, reading: dict[str, Any]) -> Market:
+def read_market(output: Output, data: str | None, reading: dict[str, Any]) -> Market:
     market = load_market(data, **reading)
-    print(f"Read {market.summary}", file=sys.stderr)
+    output.note(f"Read {market.summary}")
     return market
 
 
@@ -105,16 +107,19 @@ def load_agent(path: str, custom: list[str] | None) -> Any:
     return agents.load(path, dict(map(load_code, custom or ())))
 
 
-def load_policies(references: Any, custom: list[str] | None) -> dict[str, Any]:
-    """Policies by name, from `FILE.py:NAME` or an agent's file."""
+def load_policies(references: Any, custom: list[str] | None, algos: Any) -> dict[str, Any]:
+    """Policies by name, from `FILE.py:NAME`, an agent's file or a benchmark's name."""
     policies = {}
     for reference in _listed(references):
-        name, policy = (
-            load_code(reference)
-            if ".py" in Path(reference).name
-            else (Path(reference).stem, load_agent(reference, custom))
-        )
-        policies[f"{Path(reference).stem}:{name}" if name in policies else name] = policy
+        path = Path(reference)
+        if ".py" in path.name:
+            name, policy = load_code(reference)
+        elif reference in BENCHMARKS and not path.exists():
+            name = policy = reference
+        else:
+            name, policy = path.stem, load_agent(reference, custom)
+        name = own_name(name, _listed(algos))
+        policies[f"{path.stem}:{name}" if name in policies else name] = policy
     if len(policies) < len(_listed(references)):
         raise SettingError("two policies have the same file name and name: rename one")
     return policies

@@ -14,20 +14,20 @@ _UNITS = {"s": "s", "m": "m", "min": "m", "h": "h", "d": "D", "w": "W"}
 _UNITS |= dict.fromkeys(("mo", "mn", "me", "ms"), "M")
 
 
-def timestamp(value: Any, setting: str) -> pd.Timestamp:
+def timestamp(value: Any, setting: str, utc: bool = True) -> pd.Timestamp:
     """A time given by the user, on the bars' clock."""
     try:
-        time = pd.Timestamp(value)
+        time = pd.Timestamp(str(value) if isinstance(value, int) else value)  # 2015 is a year
     except (ValueError, TypeError):
         time = pd.NaT
     if time is pd.NaT:
         raise SettingError(f"{setting} must be a time such as 2015-01-31, not {value!r}")
-    return without_zone(time)
+    return without_zone(time, utc)
 
 
-def without_zone(times: Any) -> Any:
-    """Zone-aware times as plain UTC; other times as they are."""
-    return times if times.tz is None else times.tz_convert("UTC").tz_localize(None)
+def without_zone(times: Any, utc: bool = True) -> Any:
+    """Zone-aware times in plain UTC, or else as their own clock shows them."""
+    return times.tz_convert(None) if utc and times.tz is not None else times.tz_localize(None)
 
 
 def show(time: Any) -> str:
@@ -64,18 +64,20 @@ def bars_per_year(times: Array) -> float:
     return float((len(times) - 1) / years) if years else float("nan")
 
 
-def bar_ends(times: Array) -> Array:
-    """When each bar finishes, taking its time to be its start."""
-    size = usual_gap(times)
-    if size < 28 * DAY:
-        return np.asarray(times + size)
-    months = pd.DateOffset(months=round(size / DAY / 30.44))
-    return np.asarray((pd.DatetimeIndex(times) + months).to_numpy())
+def bar_ends(times: Array, sizes: Array | None = None) -> Array:
+    """When each bar finishes, taking its time to be its start. Sizes default to the usual gap."""
+    sizes = np.full(len(times), usual_gap(times)) if sizes is None else sizes
+    ends, long = times + sizes, np.flatnonzero(sizes >= 28 * DAY)
+    months = (sizes[long] / DAY / 30.44).round()
+    for count in np.unique(months):
+        rows = long[months == count]
+        ends[rows] = pd.DatetimeIndex(times[rows]) + pd.DateOffset(months=int(count))
+    return np.asarray(ends)
 
 
 def bucket_bounds(times: Array, timeframe: str) -> tuple[Array, Array]:
     """The start and end of the larger bar that each time falls in. Weeks start on Monday."""
-    text = re.sub(r"^(MN|[MHDW])(\d+)$", r"\2 \1", timeframe.strip())  # MetaTrader's H4
+    text = re.sub(r"^(MN|[MHDW])(\d+)$", r"\2 \1", str(timeframe).strip())  # MetaTrader's H4
     match = re.fullmatch(r"(\d*)( ?)([A-Za-z]+)", text)
     unit = match and _UNITS.get("min" if match.group(2, 3) == (" ", "M") else match[3].lower())
     if match and match.group(2, 3) == ("", "M"):

@@ -5,6 +5,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -25,7 +26,7 @@ def load_market(
     *,
     price: str | None = None,
     sheet: str | None = None,
-    related: Source | Sequence[Source] = (),
+    related: Source | Market | Sequence[Source | Market] | None = None,
     related_lag: int | None = None,
     date_order: str | None = None,
     decimal: str | None = None,
@@ -46,15 +47,16 @@ def load_market(
     if related_lag is not None:
         check_count("related_lag", related_lag, 0)
     reader = Reader(open_table(BUNDLED if source is None else source, sheet), date_order, decimal)
-    roles = reader.roles(price)
+    roles = reader.roles(None if price is None else str(price))
     bars = reader.bars(roles)
     others = pd.DataFrame(index=bars.index)
-    for wanted in related if isinstance(related, list | tuple) else [related]:
+    listed = related if isinstance(related, list | tuple) else [related] * (related is not None)
+    for wanted in listed:
         series, utc = _related_series(wanted, reader)
         name = str(series.name)
         while name in others or name in bars:
             name += "_related"
-        others[name] = align(series, bars, utc and reader.utc, related_lag)
+        others[name] = align(series, utc, bars, reader.utc, related_lag)
         if others[name].isna().all():
             raise DataError(f"the related series {name} has no value before the last bar of gold")
     name = "London gold" if source is None else reader.table.source
@@ -82,16 +84,21 @@ def _main_series(reader: Reader) -> pd.Series:
     return series.rename(reader.table.source.split(".")[0])
 
 
-def _related_series(wanted: Source, gold: Reader) -> tuple[pd.Series, bool]:
+def _related_series(wanted: Any, gold: Reader) -> tuple[pd.Series, bool]:
+    if isinstance(wanted, Market):
+        return wanted.history["close"].rename(wanted.name.split(".")[0]), wanted.utc
     if isinstance(wanted, str):
         path, _, name = wanted.rpartition(":")
         if name and os.path.isfile(path):  # noqa: PTH113 (Path raises on some column names)
-            other = Reader(open_table(path), gold.date_order)
-            return other.series(columns.find(other.table, other.values, name, "related")), other.utc
+            return _column_of(Reader(open_table(path), gold.date_order), name)
         if columns.lookup(gold.values, wanted) or not os.path.exists(wanted):  # noqa: PTH110
-            return gold.series(columns.find(gold.table, gold.values, wanted, "related")), gold.utc
+            return _column_of(gold, wanted)
     other = Reader(open_table(wanted), gold.date_order)
     return _main_series(other), other.utc
+
+
+def _column_of(reader: Reader, name: str) -> tuple[pd.Series, bool]:
+    return reader.series(columns.find(reader.table, reader.values, name, "related")), reader.utc
 
 
 def _summary(market: Market, reader: Reader) -> str:

@@ -33,7 +33,7 @@ class Market:
     start: int = 0
     """The row of `history` at which `bars` begins."""
     utc: bool = False
-    """Whether the source gave its time zone. Times are then in UTC."""
+    """Whether the source gave times of day with their zone. Times are then in UTC."""
     summary: str = ""
     """What was read, dropped and mended."""
     columns: dict[str, str] = field(default_factory=dict)
@@ -52,6 +52,11 @@ class Market:
     def related(self) -> pd.DataFrame:
         """The related series as known at each bar of `history`; NaN before they start."""
         return self._related.copy(deep=False)
+
+    @property
+    def joined(self) -> pd.DataFrame:
+        """`history` with the related series beside it, as users' functions are given it."""
+        return pd.concat([self._history, self._related], axis=1)
 
     @property
     def index(self) -> pd.DatetimeIndex:
@@ -92,23 +97,24 @@ class Market:
                 raise SettingError(f"split takes a time or a fraction between 0 and 1, not {at!r}")
             row = int(len(self) * float(at) + 1e-9)
         else:
-            row = int(self.index.searchsorted(clock.timestamp(at, "split")))
+            row = int(self.index.searchsorted(clock.timestamp(at, "split", self.utc)))
         if not 0 < row < len(self):
             raise DataError(f"splitting at {at} leaves one side empty: {self}")
         return self.span(0, row), self.span(row, len(self))
 
     def between(self, start: Time = None, end: Time = None) -> Self:
         """The bars from `start` that have finished by `end`. A plain date includes its day."""
-        first = 0 if start is None else self.index.searchsorted(clock.timestamp(start, "start"))
-        stop = len(self)
+        first, stop = 0, len(self)
+        if start is not None:
+            first = int(self.index.searchsorted(clock.timestamp(start, "start", self.utc)))
         if end is not None:
-            limit = clock.timestamp(end, "end")
-            if isinstance(end, str) and ":" not in end:
-                limit = (pd.Period(end) + 1).start_time
+            limit = clock.timestamp(end, "end", self.utc)
+            if ":" not in str(end):
+                limit = (pd.Period(str(end)) + 1).start_time
             stop = int((clock.bar_ends(self.times)[self.start :] <= limit).sum())
         if first >= stop:
             raise DataError(f"no bars lie between start={start} and end={end}: {self}")
-        return self.span(int(first), stop)
+        return self.span(first, stop)
 
     def resample(self, timeframe: str) -> Self:
         """Larger bars, such as `4h`, `1d`, `1w` or `1mo`. An unfinished last one is dropped."""

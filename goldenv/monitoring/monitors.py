@@ -136,7 +136,7 @@ def _frame(values: Any, name: str) -> pd.DataFrame:
 
 
 def _monitor_agent(agent: Any, market: Market) -> Health:
-    from goldenv.monitoring.history import first_exact_row  # these import torch
+    from goldenv.monitoring.history import History  # these import torch
     from goldenv.monitoring.similar import similar_periods
 
     agent.observer(market)
@@ -147,7 +147,7 @@ def _monitor_agent(agent: Any, market: Market) -> Health:
         raise DataError(
             f"{market.name} has no bars after training ended on {clock.show(agent.training.last)}"
         )
-    start = max(1, first_exact_row(agent, market, start))
+    start = max(1, History(agent, market).first_exact_row(start))
     market.require(start + 1, "monitoring this agent")
     present = market.span(start - 1, len(market))
     old, new = _channels(agent, past), _channels(agent, present)

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from goldenv.account.records import RUINED
 from goldenv.agents import Agent
 from goldenv.errors import DataError, check_number
 from goldenv.market import clock
 from goldenv.market.loading import as_market
 from goldenv.market.market import Market
-from goldenv.monitoring.history import bars_missing, first_exact_row
+from goldenv.monitoring.history import History
 from goldenv.trading.session import Session
 
 STANDARD_LOT = 100.0
@@ -53,35 +54,25 @@ def signal(
     if equity is not None:
         check_number("equity", equity, 0, above=True)
     agent.observer(market)
-    last = len(market) - 1
-    if missing := bars_missing(agent, market, last):
+    last, history = len(market) - 1, History(agent, market)
+    if missing := history.missing(last):
         market.require(len(market) + missing, "this agent's signal")
     # Stops and some rewards remember the path, so it is replayed even when the position is known.
-    session = (
-        _replay(agent, market)
-        if position is None or settings.state_columns or settings.delay
-        else None
-    )
-    if position is not None and (session is None or session.account["position"] != position):
+    remembers = settings.state_columns or settings.delay
+    session = _replay(history) if position is None or remembers else None
+    if position is not None and (session is None or not _holds(session, position)):
         session = _run(agent, market, last, position)
     if session is None:
         raise DataError(
             f"{market.name} does not reach back far enough to replay the agent's path since "
             f"{clock.show(agent.training.last)}: say what is held with position (--position)"
         )
-    target, close, lot = (
-        float(session.log[0, last]),
-        float(market.close[-1]),
-        settings.costs.lot_size,
-    )
+    if session.account["status"] == RUINED:
+        raise DataError("the agent's own path ends in ruin: say what is held with --position")
+    target, close = float(session.log[0, last]), float(market.close[-1])
+    lot, sized = settings.costs.lot_size, target * session.desk.tape["size"][last]
     barred = session.account["blocked"] * target > 0 and session.account["wait"] != 0
-    exposure = (
-        0.0
-        if barred
-        else float(
-            np.clip(target * session.desk.tape["size"][last], -settings.leverage, settings.leverage)
-        )
-    )
+    exposure = 0.0 if barred else float(np.clip(sized, -settings.leverage, settings.leverage))
     ounces = None if equity is None else exposure * equity / close
     if ounces and lot:
         ounces = math.trunc(ounces / lot * (1 + 1e-12)) * lot
@@ -96,7 +87,7 @@ def signal(
     return Signal(
         market.index[-1],
         close,
-        float(session.account["position"]),
+        _held(session) if position is None else float(position),
         target,
         exposure,
         {
@@ -111,11 +102,22 @@ def signal(
     )
 
 
-def _replay(agent: Agent, market: Market) -> Session | None:
+def _held(session: Session) -> float:
+    """The fraction of equity that the position in force asks for, after any sizing."""
+    return float(session.account["position"] * session.desk.tape["size"][-1])
+
+
+def _holds(session: Session, position: float) -> bool:
+    """Whether `position` is the replayed one, as nearly as sizing lets a user know."""
+    leeway = session.settings.band if session.settings.volatility_target else 0
+    return session.account["status"] != RUINED and abs(_held(session) - position) <= leeway
+
+
+def _replay(history: History) -> Session | None:
     """The agent's own path up to the last bar; None if the file does not determine it."""
-    last = len(market) - 1
+    agent, market, last = history.agent, history.market, len(history.market) - 1
     start = min(int(market.index.searchsorted(agent.training.last, "right")), last)
-    exact = min(first_exact_row(agent, market, start), last)
+    exact = min(history.first_exact_row(start), last)
     if exact == start:
         return _run(agent, market, start, 0.0)
     if agent.settings.state_columns or agent.settings.delay:
@@ -123,11 +125,8 @@ def _replay(agent: Agent, market: Market) -> Session | None:
     # The beginning of the path is missing, but it may not matter by now.
     starts = [-1.0, 0.0, 1.0] if agent.settings.continuous else [0.0, *agent.settings.menu]
     paths = [_run(agent, market, exact, held) for held in starts]
-    return (
-        paths[0]
-        if np.ptp([path.log[[0, 2], last] for path in paths], axis=0).max() < 1e-6
-        else None
-    )
+    disagreement = np.ptp([path.log[[0, 2], last] for path in paths], axis=0).max()
+    return paths[0] if disagreement < 1e-6 else None
 
 
 def _run(agent: Agent, market: Market, row: int, position: float) -> Session:

@@ -4,7 +4,6 @@ import os
 import platform
 from collections.abc import Mapping, Sequence
 from importlib import metadata
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -14,21 +13,19 @@ from goldenv.files import plain_json
 from goldenv.market.loading import as_market
 from goldenv.market.market import Market
 from goldenv.progress import progress
-from goldenv.study import fingerprint, folder, fragility, statistics
+from goldenv.study import fingerprint, folder
 from goldenv.study.accuracy import one_step_accuracy
-from goldenv.study.outcome import AgentRecord, Study
+from goldenv.study.evidence import Evidence
+from goldenv.study.outcome import Study
 from goldenv.study.plan import Plan
-from goldenv.study.verdict import Judge
 from goldenv.study.workers import workers
 from goldenv.trading import backtesting
-from goldenv.trading.backtesting import Backtest
-from goldenv.trading.benchmarks import DEFAULT_BENCHMARKS
+from goldenv.trading.benchmarks import DEFAULT_BENCHMARKS, own_name
 from goldenv.trading.features import feature_table
 from goldenv.trading.forecasts import DEFAULT_FORECASTERS, Forecast
 from goldenv.trading.policies import Benchmark, Policy, as_policy
 from goldenv.trading.settings import Settings
 
-COLUMNS = ("total_return", "annual_return", "volatility", "max_drawdown", "turnover", "costs")
 _LIBRARIES = (
     "goldenv",
     "gymnasium",
@@ -43,7 +40,7 @@ _LIBRARIES = (
 
 def compare(
     market: Any = None,
-    policies: Mapping[str, Any] | Sequence[Any] = (),
+    policies: Mapping[str, Any] | Sequence[Any] | None = None,
     *,
     out: str | os.PathLike[str] | None = None,
     jobs: int | None = None,
@@ -99,15 +96,21 @@ def compare(
                 name, by_fold, scored, stops, trainer.tuned.get(name, [])
             )
     times = [market.index[[f.first, f.trained - 1, f.start, f.stop - 1]] for f in folds]
-    return _judge(
-        results,
-        list(baselines),
-        records,
-        pd.DataFrame(times, columns=["train_from", "train_to", "test_from", "test_to"]),
-        stops,
-        plan,
-        _setup(market, settings, plan, options) | {"id": run_id, "training_id": identity},
-        home,
+    evidence = Evidence(results, list(baselines), records, plan, stops)
+    predicted = {name: f.next_returns(scored) for name, f in _forecasts(settings).items()}
+    return Study(
+        market=scored,
+        table=evidence.table(),
+        verdicts=evidence.verdicts(),
+        results=results,
+        agents=records,
+        fragility=evidence.fragilities(),
+        confidence_set=evidence.bootstrap.confidence_set(),
+        accuracy=one_step_accuracy(scored, predicted),
+        folds=pd.DataFrame(times, columns=["train_from", "train_to", "test_from", "test_to"]),
+        trials=evidence.trials,
+        setup=_setup(market, settings, plan, options) | {"id": run_id, "training_id": identity},
+        folder=home,
     )
 
 
@@ -121,19 +124,21 @@ def _forecasts(settings: Settings) -> dict[str, Forecast]:
     forecasts = {name: Forecast.named(name) for name in DEFAULT_FORECASTERS}
     for feature in settings.features:
         if feature.forecast:
-            clashes = feature.source is not None and feature.name in DEFAULT_BENCHMARKS
-            forecasts[feature.name + "_custom" * clashes] = feature.forecast
+            name = feature.name if feature.source is None else own_name(feature.name)
+            forecasts[name] = feature.forecast
     return forecasts
 
 
-def _named(policies: Mapping[str, Any] | Sequence[Any]) -> dict[str, Policy]:
+def _named(policies: Mapping[str, Any] | Sequence[Any] | None) -> dict[str, Policy]:
+    if policies is None:
+        return {}
     if isinstance(policies, Mapping):
         return {str(name): as_policy(policy) for name, policy in policies.items()}
     listed = [
         as_policy(p) for p in (policies if isinstance(policies, list | tuple) else [policies])
     ]
     _check_unique([policy.name for policy in listed])
-    return {policy.name: policy for policy in listed}
+    return {own_name(policy.name): policy for policy in listed}
 
 
 def _own_view(policy: Policy) -> dict[str, Any]:
@@ -159,78 +164,6 @@ def _check_names(names: list[str], plan: Plan, options: dict[str, Any]) -> None:
 def _check_unique(names: list[str]) -> None:
     if repeated := [name for name in names if names.count(name) > 1]:
         raise SettingError(f"two policies are named {repeated[0]!r}: give yours another name")
-
-
-def _judge(
-    results: dict[str, Backtest],
-    baselines: list[str],
-    records: dict[str, AgentRecord],
-    folds: pd.DataFrame,
-    stops: list[int],
-    plan: Plan,
-    setup: dict[str, Any],
-    home: Path | None,
-) -> Study:
-    market = results["flat"].market
-    per_year, candidates = market.bars_per_year, [name for name in results if name not in baselines]
-    bootstrap = statistics.SharpeBootstrap(
-        {n: r.excess_returns for n, r in results.items()}, per_year, plan.seed
-    )
-    examined = list(
-        dict.fromkeys([*candidates, bootstrap.sharpe[baselines].idxmax(), "buy_and_hold"])
-    )
-    has_opens = "open" in market.history
-    delayed, fragilities = {}, {}
-    with progress("Testing fragility", len(results)) as advance:
-        for name, result in results.items():
-            if name in examined or not has_opens:
-                delayed[name] = fragility.one_bar_later(result)
-            if name in examined:
-                fragilities[name] = fragility.examine(result, delayed[name], stops)
-            advance()
-    seeds = [sharpe for record in records.values() for sharpe in record.seeds.values()]
-    trials = len(candidates) + len(records) * (
-        plan.seeds * (plan.seeds > 1) + plan.tune * plan.folds
-    )
-    late = None if has_opens else statistics.SharpeBootstrap(delayed, per_year, plan.seed)
-    judge = Judge(
-        results, baselines, bootstrap, late, trials, [*bootstrap.sharpe[candidates], *seeds]
-    )
-    rows = {
-        name: {
-            "kind": "baseline" if name in baselines else "agent" if name in records else "custom",
-            "sharpe": result.metrics["sharpe"],
-            **dict(zip(("sharpe_low", "sharpe_high"), bootstrap.interval(name), strict=True)),
-            **{column: result.metrics[column] for column in COLUMNS},
-        }
-        for name, result in results.items()
-    }
-    table = (
-        pd.DataFrame.from_dict(rows, "index")
-        .rename_axis("name")
-        .sort_values("sharpe", ascending=False, kind="stable")
-    )
-    verdicts = judge.verdicts()
-    return Study(
-        market,
-        table,
-        verdicts,
-        results,
-        records,
-        {name: fragilities[name] for name in examined},
-        bootstrap.confidence_set(),
-        one_step_accuracy(
-            market,
-            {
-                name: f.next_returns(market)
-                for name, f in _forecasts(results["flat"].settings).items()
-            },
-        ),
-        folds,
-        trials,
-        setup,
-        home,
-    )
 
 
 def _setup(

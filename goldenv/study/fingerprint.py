@@ -37,7 +37,9 @@ def data_digest(market: Market) -> str:
 
 def training_digest(market: Market, settings: Settings, plan: Plan) -> str:
     """Users' code counts by what it computes, so a change in anything that it calls shows too."""
-    parts = [__version__, data_digest(market), settings.to_plain(), vars(plan)]
+    parts: list[Any] = [__version__, data_digest(market), settings.to_plain(), vars(plan)]
+    schedules = [s for s in plan.hyperparameters.values() if _is_schedule(s)]
+    parts += [[float(schedule(left / 20)) for left in range(21)] for schedule in schedules]
     if any(feature.source is not None for feature in settings.features):
         parts.append(feature_table(market, settings.features))
     if callable(settings.reward):
@@ -46,6 +48,15 @@ def training_digest(market: Market, settings: Settings, plan: Plan) -> str:
         envs.action_space.seed(0)
         parts += [settings.reward, *(envs.step(envs.action_space.sample())[1] for _ in range(20))]
     return digest(parts)
+
+
+def _is_schedule(value: Any) -> bool:
+    """stable-baselines3 takes a function of the share of training that is left."""
+    return (
+        callable(value)
+        and not isinstance(value, type)
+        and bool(inspect.signature(value).parameters)
+    )
 
 
 def _code(thing: Any) -> Any:

@@ -31,7 +31,7 @@ def one_bar_later(result: Backtest) -> Floats:
     return replay(result, replace(result.settings, delay=result.settings.delay + 1)).excess_returns
 
 
-def examine(result: Backtest, delayed: Floats, fold_stops: list[int]) -> Fragility:
+def examine(result: Backtest, fold_stops: list[int]) -> Fragility:
     settings, per_year = result.settings, result.metrics["bars_per_year"]
 
     def at(multiple: int) -> float:
@@ -48,7 +48,7 @@ def examine(result: Backtest, delayed: Floats, fold_stops: list[int]) -> Fragili
     )
     return Fragility(
         {multiple: at(multiple) for multiple in COST_MULTIPLES},
-        sharpe_ratio(delayed, per_year),
+        sharpe_ratio(one_bar_later(result), per_year),
         [sharpe_ratio(part, per_year) for part in np.split(result.excess_returns, fold_stops[:-1])],
         float(10_000 * (result.excess_returns.sum() + paid) / traded) if traded > 0 else None,
     )

@@ -29,9 +29,9 @@ class SharpeBootstrap:
         self._sums, self._seed = moments[:, : len(excess)], seed
         self._block = max(1, round(len(starts) ** (1 / 3)))
         resampler = StationaryBootstrap(self._block, np.arange(len(starts)), seed=seed)
-        totals = resampler.apply(
-            lambda rows: np.bincount(rows, minlength=len(starts)) @ moments, REPLICATIONS
-        )
+        # The least possible p-value must survive the correction for very many candidates.
+        draws = max(REPLICATIONS, 100 * len(excess))
+        totals = resampler.apply(lambda rows: np.bincount(rows, None, len(starts)) @ moments, draws)
         ratios = _ratios(np.vstack((moments.sum(axis=0), totals))) * bars_per_year**0.5
         self.sharpe = pd.Series(ratios[0], self.names)
         self.draws = pd.DataFrame(ratios[1:], columns=self.names)
@@ -45,8 +45,11 @@ class SharpeBootstrap:
     def p_value(self, name: str, rivals: list[str]) -> float:
         """The evidence against "some rival is at least as good": the weakest one-sided test."""
         leads = self.sharpe[name] - self.sharpe[rivals].to_numpy()
-        luck = self.draws[[name]].to_numpy() - self.draws[rivals].to_numpy() - leads
-        return float(((luck >= leads - 1e-9).sum(axis=0).max() + 1) / (REPLICATIONS + 1))
+        draws = self.draws[[name]].to_numpy() - self.draws[rivals].to_numpy()
+        # The two tails agree when draws are symmetric. A lead that rests on a few bars is skewed,
+        # and one of them would flatter it.
+        tails = np.hstack((draws >= 2 * leads - 1e-9, draws <= 1e-9))
+        return float((tails.sum(axis=0).max() + 1) / (len(draws) + 1))
 
     def confidence_set(self) -> list[str]:
         """The policies that cannot be told from the best, at 90% confidence."""

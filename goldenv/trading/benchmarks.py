@@ -1,6 +1,6 @@
 """The benchmark policies, by name."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import numpy as np
 
@@ -23,6 +23,11 @@ _SIMPLE: dict[str, Callable[[Market], Floats]] = {
 }
 BENCHMARKS = (*_SIMPLE, *FORECASTERS)
 DEFAULT_BENCHMARKS = (*_SIMPLE, *DEFAULT_FORECASTERS)
+
+
+def own_name(name: str, taken: Collection[object] = ()) -> str:
+    """A name for a user's policy, whose function may well be called `momentum` too."""
+    return f"{name}_custom" if name in DEFAULT_BENCHMARKS or name in taken else name
 
 
 def benchmark_targets(benchmark: str | Forecast, market: Market, rules: Rules) -> Floats:

@@ -9,15 +9,16 @@ import numpy as np
 import pandas as pd
 
 from goldenv.account.state import LIMIT
-from goldenv.baselines.forecaster import is_forecaster
+from goldenv.baselines.foreign import is_forecaster
 from goldenv.compiled import Array
 from goldenv.errors import DataError, PolicyError, SettingError, check_choice
 from goldenv.market import clock
 from goldenv.market.market import Market
 from goldenv.trading import forecasts
+from goldenv.trading.causality import causal_values
 from goldenv.trading.forecasts import DEFAULT_FORECASTERS, FORECASTERS, Forecast
 from goldenv.trading.indicators import INDICATORS, LONG, Columns, in_volatilities
-from goldenv.trading.user_code import causal_values, name_of
+from goldenv.trading.user_code import name_of
 
 LARGEST = 1e30
 """The bound on users' features, which are not clipped."""

@@ -1,6 +1,5 @@
 """Forecasters run over a market: what they are given, when they refit, and what they predict."""
 
-import logging
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -10,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from goldenv import baselines, trailing
-from goldenv.baselines.forecaster import Forecaster, as_forecaster
+from goldenv.baselines.forecaster import Forecaster
+from goldenv.baselines.foreign import Foreign, as_forecaster
 from goldenv.compiled import Array, Floats
 from goldenv.errors import GoldenvError
 from goldenv.market import clock
@@ -74,6 +74,8 @@ class Forecast:
 
     def outlook(self, market: Market, horizon: int = 1, errors: bool = False) -> Outlook:
         model = as_forecaster(self.model)
+        if isinstance(model, baselines.Ensemble) and not model.on_returns:
+            model = model.for_levels()
         skip = int(model.on_returns)  # the first bar has no return
         log_prices = np.log(market.close)
         values = _inputs(market, model) if skip or model.multivariate else log_prices
@@ -96,19 +98,13 @@ class Forecast:
                     errors=("sum" if skip else "step") if errors else None,
                     on_fit=on_fit,
                 )
-            if len(rolled.failures) == rolled.fits > 0 and model is not self.model:
+            if len(rolled.failures) == rolled.fits > 0 and isinstance(model, Foreign):
                 raise rolled.failures[-1]  # a user's model that never fits is broken, not unlucky
         except GoldenvError:
             raise
         except Exception as error:
             raise failure(f"forecaster {self.name}", error, market.times[fitting[-1]]) from error
-        if rolled.failures:
-            logging.getLogger("goldenv").warning(
-                "%s: %d of %d fits failed and fell back",
-                self.name,
-                len(rolled.failures),
-                rolled.fits,
-            )
+        rolled.log_failures(self.name)
         returns = rolled.paths.sum(axis=1) if skip else rolled.paths[:, -1] - log_prices
         sizes = rolled.error_sizes
         blank = np.full(skip, np.nan)

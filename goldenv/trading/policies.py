@@ -10,17 +10,18 @@ import numpy as np
 import pandas as pd
 from gymnasium import spaces
 
-from goldenv.baselines.forecaster import is_forecaster
+from goldenv.baselines.foreign import is_forecaster
 from goldenv.compiled import Floats
 from goldenv.errors import PolicyError, check_choice
 from goldenv.market import clock
 from goldenv.market.market import Market
 from goldenv.trading.benchmarks import BENCHMARKS, benchmark_targets
+from goldenv.trading.causality import causal_values
 from goldenv.trading.forecasts import Forecast
 from goldenv.trading.observer import Observer
 from goldenv.trading.session import Session
 from goldenv.trading.settings import Settings
-from goldenv.trading.user_code import causal_values, name_of
+from goldenv.trading.user_code import name_of
 from goldenv.trading.view import View
 
 
@@ -78,12 +79,12 @@ class _Targets(Policy):
     def __init__(self, targets: pd.Series) -> None:
         if not isinstance(targets.index, pd.DatetimeIndex) or not targets.index.is_unique:
             raise PolicyError("a Series of targets must be indexed like the bars")
-        self.targets = targets.set_axis(clock.without_zone(targets.index)).sort_index()
+        self.targets = targets.sort_index()
         self.name = str(targets.name or "targets")
 
     def drive(self, session: Session, stop: int) -> None:
         times = session.market.index[session.row : stop]
-        rows = self.targets.index.get_indexer(times)
+        rows = clock.without_zone(self.targets.index, session.market.utc).get_indexer(times)
         if (rows < 0).any():
             raise PolicyError(
                 f"policy {session.name} has no target for {clock.show(times[rows.argmin()])}"

@@ -45,12 +45,12 @@ class Session:
         return self.desk.accounts[0]
 
     def start_at(self, row: int, position: float) -> None:
-        """Begin at a later bar, holding a position that was opened at its close."""
+        """Begin at a later bar, holding this fraction of equity, bought at its close."""
         account, step = self.account, self.desk.tape[row]
         self.row = account["row"] = row
         account["status"] = TRUNCATED if row == account["end"] else RUNNING
-        account["position"] = self.log[2, row] = position
-        account["units"] = position * step["size"] * account["cash"] / step["close"]
+        account["position"] = self.log[2, row] = position / step["size"]
+        account["units"] = position * account["cash"] / step["close"]
         account["cash"] -= account["units"] * step["close"]
         account["entry"] = account["best"] = step["close"]
         account["stop_unit"] = step["volatility"] if self.settings.stop_unit == "volatility" else 1

@@ -67,7 +67,7 @@ class GrowingBars:
     """A copy of a market's bars that is filled in only as far as it has been asked for."""
 
     def __init__(self, market: Market) -> None:
-        frame = pd.concat([market.history, market.related], axis=1)
+        frame = market.joined
         self._columns, self._all, self._all_times = frame.columns, frame.to_numpy().T, market.times
         self._values, self._times = np.zeros(self._all.shape), np.zeros_like(market.times)
         self._known = 0

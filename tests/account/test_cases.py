@@ -232,3 +232,12 @@ def test_the_differential_sharpe_ratio_follows_moody_and_saffell():
 def test_an_impossible_setting_is_refused_by_name(options):
     with pytest.raises(ValueError, match=next(iter(options)).removesuffix("s")):
         make(market_of([100, 101, 102]), **options)
+
+
+@pytest.mark.parametrize("columns", [(), ("open",), ("open", "high", "low")])
+def test_a_stop_is_not_filled_at_its_level_where_the_true_range_is_unknown(columns):
+    close = np.array([100.0] * 20 + [90, 90])
+    opens = np.append(100, close[:-1])
+    known = {"open": opens, "high": opens, "low": close}
+    market = market_of(close, **{name: known[name] for name in columns})
+    assert trade(market, [1], stop_loss=0.01).equity.iloc[-1] == approx(9000)

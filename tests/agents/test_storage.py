@@ -124,3 +124,11 @@ def test_a_failed_save_keeps_the_old_file(saved, monkeypatch):
     with pytest.raises(OSError, match=r"No space.*gold.agent"):
         agent.save(saved)
     assert [path.read_bytes() for path in saved.parent.iterdir()] == [before]
+
+
+def test_an_agent_cannot_bring_its_own_broker():
+    lenient = {"cost_multiple": 0, "delay": 0, "daily_volume": 1e9, "close_out": 0.1}
+    agent = agents.train(TRAIN, **QUICK, **lenient, stop_loss=0.05)
+    used = backtest(agent, MARKET.span(len(TRAIN), len(MARKET))).settings
+    assert (used.cost_multiple, used.daily_volume, used.close_out) == (1, None, 0.5)
+    assert used.stop_loss == 0.05

@@ -73,7 +73,7 @@ def test_a_backtest_does_what_the_network_does_in_the_environment(options):
         env.observation_space, env.action_space, agent.members[0].weights
     )
     observation, _ = env.reset()
-    result = backtest(agent, TEST)
+    result = backtest(agent, TEST, **options)
     for equity in result.equity[1:]:
         observation, *_, info = env.step(network.predict(observation, deterministic=True)[0])
         assert info["equity"] == pytest.approx(equity)

@@ -10,6 +10,7 @@ from pytest import approx
 import goldenv
 from goldenv import baselines as b
 from goldenv.errors import DataError, PolicyError, SettingError
+from goldenv.trading.forecasts import Forecast
 
 NOISE = np.random.default_rng(0).normal(size=1500)
 VALUES = 100 + pd.Series(NOISE).ewm(alpha=0.4).mean().to_numpy()
@@ -100,7 +101,7 @@ def test_bad_input_is_refused(model):
     assert model.forecast(1) == before
 
 
-def test_a_failed_fit_falls_back_and_is_counted():
+def test_a_failed_fit_falls_back_and_is_counted(caplog):
     class Fussy(Halfway):
         def fit(self, values):
             if values[-1] % 20 != 19:
@@ -110,6 +111,8 @@ def test_a_failed_fit_falls_back_and_is_counted():
     rolled = b.roll(Fussy(), np.arange(40.0), window=10, refit_every=10)
     assert (rolled.fits, len(rolled.failures)) == (4, 2)
     assert rolled.paths[[12, 32], 0].tolist() == [12, (32 + 14.5) / 2]
+    b.rolling_forecast(Fussy(), np.arange(40.0), window=10, refit_every=10)
+    assert "2 of 4 fits failed" in caplog.text
 
 
 def test_a_users_forecaster_is_a_feature_and_a_benchmark(gold):
@@ -140,3 +143,31 @@ def test_ensemble_weights_favour_the_accurate():
         (walk[-1] + walk.mean()) / 2
     )
     assert b.Ensemble([b.Naive(), b.Mean()], "errors").fit(walk).params["weights"][0] > 0.95
+
+
+def test_a_subclass_keeps_its_overrides_when_rolled():
+    class Raised(b.Naive):
+        def forecast(self, h=1):
+            return super().forecast(h) + 1
+
+    assert b.rolling_forecast(Raised(), VALUES[:30]) == approx(VALUES[:30] + 1)
+
+
+def test_intervals_widen_far_ahead_only_if_the_series_wanders():
+    def growth(model, values):
+        lower, upper = model.fit(values).interval(100)
+        return (upper - lower)[-1] / (upper - lower)[0]
+
+    assert growth(b.AR(1), NOISE[:60]) < 1.5
+    assert growth(b.Naive(), NOISE[:60].cumsum()) > 4
+    with pytest.raises(DataError, match="too few values"):
+        b.Naive().fit([1]).interval()
+
+
+def test_in_a_market_each_member_of_an_ensemble_gets_what_it_would_alone(gold):
+    def predicted(model):
+        return Forecast("model", model).next_returns(gold.span(0, 600))
+
+    members = [b.Naive(), b.Drift(), b.MovingAverage(5)]
+    assert predicted(b.Ensemble(members)) == approx(np.mean([*map(predicted, members)], axis=0))
+    assert abs(predicted(b.Ensemble([b.Naive(), b.VAR(1)], "errors"))).max() < 0.05

@@ -159,3 +159,13 @@ def test_help_loads_nothing_heavy():
     printed = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "--policy" in printed
     assert not {"pandas", "numba", "torch", "scipy"} & set(printed)
+
+
+def test_a_benchmark_can_be_judged_by_name(cli):
+    found = cli("run --data prices.csv --algo none --policy momentum --policy drift --json")
+    assert set(found["verdicts"]) == {"momentum_custom", "drift"}
+
+
+def test_a_refusal_after_reading_is_still_one_line(cli):
+    MARKET.bars[:30].to_csv("short.csv")
+    assert cli("run --data short.csv", 2).count("\n") == 1

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 from helpers import SHARED, needs_shared, random_bars
 
-from goldenv import load_market
+from goldenv import backtest, load_market
 from goldenv.errors import DataError
 from goldenv.market.reading import table
 
@@ -93,7 +93,7 @@ def test_dates(read, time):
     "time",
     [
         *("%Y-%m-%dT%H:%M:%SZ", "%d.%m.%Y %H:%M:%S.000", "%m/%d/%Y %I:%M %p", "%Y%m%d %H%M%S"),
-        *("%b %d, %Y, %I:%M:%S %p", "%Y-%m-%d %H:%M UTC"),
+        *("%b %d, %Y, %I:%M:%S %p", "%Y-%m-%d %H:%M UTC", "%Y%m%d%H%M%S", "%Y%m%d%H%M"),
         lambda when: f"{when.month}/{when.day}/{when:%y} {when.hour}:00",
         lambda when: str(int(when.timestamp())),
         lambda when: str(int(when.timestamp()) * (10**3 if when.day < 10 else 10**6)),
@@ -140,6 +140,20 @@ def test_separators_numbers_and_headers(read, style):
 def test_encodings(read, encoding):
     text = written(DAILY, header="Datum,Eröffnung,Höchst,Tiefst,Schluß,Stück", sep=";")
     same(read(text.replace("\n", "\r\n"), encoding=encoding), DAILY)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "style"),
+    [
+        ("cp1252", {"number": "£{:,.2f}".format}),
+        ("cp1252", {"number": lambda value: european(value).replace(".", "\u00a0") + " €"}),
+        ("cp1252", {"time": in_language("janv. févr. mars avr.", "{d} {m} {y}")}),
+        ("cp1251", {"time": in_language("января февраля марта апреля", "{d} {m} {y}")}),
+        ("gbk", {"time": "%Y年%m月%d日", "header": "日期,开盘,高,低,收盘,交易量"}),
+    ],
+)
+def test_what_excel_saves_on_windows(read, encoding, style):
+    same(read(written(DAILY, sep=";", **style), encoding=encoding), DAILY)
 
 
 def test_titles_notes_empty_rows_and_order(read):
@@ -259,6 +273,7 @@ def test_a_true_ambiguity_names_the_option_that_settles_it(read):
         ("2024-01-03,0", "row 2, Close: '0' is not a possible price"),
         ("2024-01-03,-5", "'-5' is not a possible price"),
         ("2024-01-03,inf", "'inf' is not a possible price"),
+        ("2024-01-03,12b", "'12b' is not a number"),
         ("2024-01-03,closed", "row 2, Close: 'closed' is not a number"),
         ('2024-01-03,"20,5"', "'20,5' is not a number"),
         ("2024-01-03,2,050.5", "row 2: .* has 3 cells"),
@@ -302,3 +317,32 @@ def test_missing_broken_and_oversized_files(read, monkeypatch):
     monkeypatch.setattr(table, "MAX_BYTES", 10**6)
     with pytest.raises(DataError, match="too large"):
         read(gzip.compress(b"1" * 10**7), "bomb.csv.gz")
+
+
+@pytest.mark.parametrize("zone", ["America/New_York", "Asia/Tokyo", "Europe/London", "UTC"])
+def test_daily_bars_stamped_at_local_midnight_keep_their_dates(read, zone):
+    zoned = DAILY.tz_localize(zone)
+    for market in (load_market(zoned), read(zoned.to_csv())):
+        same(market, DAILY)
+        assert len(market.split(zoned.index[9])[0]) == 9
+        assert backtest(pd.Series(1.0, zoned.index), market).targets.all()
+
+
+def test_another_column_can_show_the_decimal_mark(read):
+    text = 'Datum,Zuletzt,Änderung %\n02.01.2024,"{}","0,52%"\n23.01.2024,"{}","-0,11%"\n'
+    assert read(text.format("71.210", "71.130"), price="Zuletzt").close.tolist() == [71210, 71130]
+    assert read(text.format("19,440", "19,415"), price="Zuletzt").close.tolist() == [19.44, 19.415]
+
+
+def test_gold_is_preferred_to_the_fuller_bars_of_something_else():
+    silver = (DAILY / 80).add_prefix("Silver ")
+    same(load_market(silver.assign(Gold=DAILY["close"])), DAILY[["close"]])
+    same(load_market(DAILY.assign(**{"Gold holdings": 900.0})), DAILY)
+    fixes = pd.DataFrame({"GOLDAMGBD228NLBM": DAILY["open"], "GOLDPMGBD228NLBM": DAILY["close"]})
+    same(load_market(fixes), DAILY[["close"]])
+    assert load_market(DAILY["open"]).close.tolist() == DAILY["open"].tolist()
+
+
+def test_a_broker_may_add_a_digit_without_changing_earlier_spreads():
+    bars = pd.concat([HOURLY[:200].assign(spread=28), (HOURLY[200:] + 0.004).assign(spread=280)])
+    assert load_market(bars).bars["spread"].to_numpy() == pytest.approx(0.28)

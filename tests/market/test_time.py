@@ -1,5 +1,7 @@
 """Related series, resampling and spans never show a bar before it has finished."""
 
+import datetime
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -39,6 +41,18 @@ def test_a_slower_series_waits_for_its_own_bar_to_end():
     seen = visible(counting("2024-01-08", 50, "h"), counting("2024-01-08", 3, "D"))
     assert seen == [0] * 24 + [1] * 24 + [2] * 2
     assert visible(counting("2024-01-30", 4, "D"), counting("2023-12-01", 3, "MS")) == [0, 1, 2, 2]
+
+
+def test_a_clock_with_no_zone_may_be_fourteen_hours_from_one_with_a_zone():
+    seen = visible(counting("2024-01-08", 18, "h"), counting("2024-01-08", 18, "h", "UTC"))
+    assert seen == [0] * 15 + [1, 2, 3]
+
+
+def test_a_series_that_later_turns_daily_is_monthly_until_then():
+    gold, months = counting("2023-01-01", 500, "D"), counting("2023-01-01", 12, "MS")
+    mixed = pd.concat([months, counting("2024-01-01", 100, "D")])
+    assert visible(gold, mixed)[:365] == visible(gold, months)[:365]
+    assert visible(gold, load_market(months)) == visible(gold, months)
 
 
 def test_related_files_feed_features_and_var_only_when_named(tmp_path):
@@ -82,6 +96,8 @@ def test_start_and_end_keep_only_finished_bars():
         range(25, 49)
     )
     assert load_market(hours, timeframe="4h", end="2024-01-01 10:00").close.tolist() == [4, 8]
+    assert len(load_market(hours, end=datetime.date(2024, 1, 2))) == 48
+    assert len(load_market(hours, start=2024, end=2024)) == 96
 
 
 def test_split(gold):

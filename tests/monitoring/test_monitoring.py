@@ -60,7 +60,7 @@ def test_the_signal_matches_a_backtest_with_stops():
 def test_a_custom_feature_with_a_long_memory_refuses_a_short_file():
     features = {"age": lambda bars: np.arange(len(bars)) / 1000}
     agent = agents.train(MARKET.span(0, 300), steps=1, features=features)
-    with pytest.raises(DataError, match="needs at least"):
+    with pytest.raises(DataError, match="depends on all the bars before it"):
         signal(agent, MARKET.bars[-500:], position=0)
 
 
@@ -130,3 +130,11 @@ def test_autocorrelated_inputs_rarely_alarm():
         return monitor(values[:2500], values[2500:]).drift
 
     assert sum(map(alarms, range(60))) <= 3
+
+
+def test_a_custom_feature_with_a_bounded_memory_needs_only_that_much():
+    features = {"stretch": lambda bars: bars["close"] / bars["close"].rolling(200).mean() - 1}
+    agent = agents.train(MARKET.span(0, 900), steps=1, features=features, fallback=False)
+    with pytest.raises(DataError, match="needs at least 200 bars"):
+        signal(agent, MARKET.bars[-150:], position=0)
+    assert signal(agent, MARKET.bars[-200:], position=0) == signal(agent, MARKET, position=0)

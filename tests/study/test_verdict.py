@@ -133,3 +133,18 @@ def test_forecasting_finds_an_edge_only_where_there_is_one():
     report = goldenv.forecast(simulate.random_walk(3000), 3)
     assert report.reading.startswith("No model")
     assert report.table["coverage"].between(0.92, 0.97).all()
+
+
+def test_a_policy_may_share_its_functions_name_with_a_baseline():
+    def momentum(view):
+        return view.close[-1] > view.close[-5:].mean()
+
+    kinds = goldenv.compare(WALK, [momentum], algos=[]).table["kind"]
+    assert (kinds["momentum"], kinds["momentum_custom"]) == ("baseline", "custom")
+
+
+def test_a_lead_that_rests_on_two_lucky_bars_is_not_significant():
+    lucky = np.zeros(2000)
+    lucky[[500, 1500]] = 0.05
+    bootstrap = statistics.SharpeBootstrap({"lucky": lucky, "flat": 0 * lucky}, 252, 0)
+    assert bootstrap.p_value("lucky", ["flat"]) > 0.05

@@ -106,10 +106,33 @@ def test_look_ahead_is_refused_with_the_name_and_bar(name):
         goldenv.backtest(goldenv.vectorized(LEAKS[name]), MARKET)
 
 
+def test_a_peek_at_rare_moves_is_refused():
+    def dodge(bars):
+        return bars["close"].pct_change().shift(-1) < -0.2
+
+    with pytest.raises(LookAheadError):
+        make(MARKET, features=[dodge])
+
+
+def test_a_scale_fitted_on_the_first_call_is_refused_every_time():
+    class Scaler:
+        mean = None
+
+        def __call__(self, bars):
+            self.mean = self.mean or bars["close"].mean()
+            return bars["close"] / self.mean
+
+    scaler = Scaler()
+    for _ in range(2):
+        with pytest.raises(LookAheadError):
+            make(MARKET, features=[scaler])
+
+
 def test_honest_features_pass_the_check():
     honest = {
         "ewm": lambda bars: bars["close"].ewm(span=10).std(),
         "expanding": lambda bars: bars["close"] / bars["close"].expanding().max(),
+        "single": lambda bars: np.convolve(bars["close"].astype("f4"), np.ones(9, "f4"))[:-8],
         "dropped": lambda bars: bars[["high", "low"]].diff(30).dropna(),
         "fussy": lambda bars: (
             bars["close"] - bars["close"].iloc[:1].item() + 0 * bars["close"].iloc[20]

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from goldenv import trailing
 from goldenv.compiled import Array, Floats
 from goldenv.errors import DataError
 from goldenv.market import clock
@@ -41,9 +42,9 @@ class Reader:
     def bars(self, roles: Roles) -> pd.DataFrame:
         """One instrument's bars, oldest first."""
         prices = [roles[role] for role in reversed(PRICES) if role in roles]
-        mark = self.decimal or numbers.price_mark(self.table, prices)
+        mark = self.decimal or numbers.price_mark(self.table, prices, self.values)
         read = {
-            role: self._numbers(roles[role], mark, role in PRICES)
+            role: self._numbers(roles[role], mark, role)
             for role in (*PRICES, "volume", "spread")
             if role in roles
         }
@@ -78,8 +79,8 @@ class Reader:
 
     def series(self, column: Column) -> pd.Series:
         """A related series, which may be zero or negative."""
-        mark = self.decimal or numbers.decimal_mark(self.table, [column]) or "."
-        values = self._numbers(column, mark, True)
+        mark = self.decimal or numbers.decimal_mark(self.table, [column], self.values) or "."
+        values = self._numbers(column, mark, "related")
         if np.isinf(values).any():
             self.table.refuse(column, np.isinf(values).argmax(), "is not a possible value")
         rows = self._without_duplicates(
@@ -87,10 +88,11 @@ class Reader:
         )
         return pd.Series(values[rows], pd.DatetimeIndex(self.times[rows]), name=column.name)
 
-    def _numbers(self, column: Column, mark: str, strict: bool) -> Floats:
+    def _numbers(self, column: Column, mark: str, role: str) -> Floats:
+        strict = role not in ("volume", "spread")
         if not strict:  # volumes have their own habits, such as 1,234 beside prices of 1234.5
             mark = numbers.decimal_mark(self.table, [column]) or mark
-        values, unreadable = numbers.parse_numbers(column.cells, mark)
+        values, unreadable = numbers.parse_numbers(column.cells, mark, role not in PRICES)
         unreadable &= ~np.isnat(self.times)  # a note or a repeated header has no time
         if strict and unreadable.any():
             self.table.refuse(column, unreadable.argmax(), "is not a number")
@@ -140,13 +142,14 @@ class Reader:
         bars |= bounds
         self.repairs["widened the range of {}"] += int(widened.sum())
         if "spread" in bars and (bars["spread"] % 1 == 0).all():
-            bars["spread"] *= _point(close)
+            bars["spread"] *= _points(prices)
 
 
-def _point(close: Floats) -> float:
-    """MetaTrader counts its spread in points: the last digit of the price, a cent or less."""
-    scaled = close[:5000] * 100
-    return 0.01 if (abs(scaled - scaled.round()) < 0.02).all() else 0.001
+def _points(prices: list[Floats]) -> Floats:
+    """MetaTrader counts its spread in the last digit of the price, which a broker may change."""
+    finer = np.any([abs(100 * price - np.rint(100 * price)) > 0.02 for price in prices], axis=0)
+    lately = (trailing.bars_since(finer) < 50) & np.maximum.accumulate(finer)
+    return np.where(lately, 0.001, 0.01)
 
 
 def _filler(bars: Bars, times: Array) -> Array:

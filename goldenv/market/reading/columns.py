@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +17,13 @@ PRICES = ("open", "high", "low", "close")
 Roles = dict[str, Column]
 
 
+class _Header(NamedTuple):
+    role: str
+    instrument: str
+    rank: int
+    """The place of its name among those for the role, best first."""
+
+
 def time_columns(table: Table) -> tuple[Column, Column | None]:
     """The column of dates, and the column of times of day if they stand apart."""
 
@@ -26,7 +34,7 @@ def time_columns(table: Table) -> tuple[Column, Column | None]:
         ):
             return 2
         if _mostly(table, column, dates.looks_like_time):
-            return 2 if named else int(column.number == 1 and _role(column)[0] == "")
+            return 2 if named else int(column.number == 1 and _header(column).role == "")
         return int(plain(column.name) == "year")
 
     day = max(table.columns, key=merit, default=None)
@@ -53,7 +61,7 @@ def value_columns(table: Table, times: tuple[Column, Column | None]) -> list[Col
         if not any(column is time for time in times)
         and not pa.types.is_timestamp(column.cells.type)
         and (
-            _role(column)[0]
+            _header(column).role
             or (
                 not _counts_rows(table, column)
                 and _mostly(table, column, numbers.looks_like_number)
@@ -73,8 +81,12 @@ def price_columns(table: Table, columns: list[Column], price: str | None, times:
         return next((r for r in series.values() if r["close"] is chosen), {"close": chosen})
     if not series:
         raise DataError(f"{table.source} has no column of prices")
-    names = [name for name in series if "open" in series[name]] or list(series)
-    for pattern in (vendors.PREFERRED[0], "^$", *vendors.PREFERRED[1:]):
+    whole = [name for name in series if "open" in series[name]]
+    # Bars with no instrument's name are what the file is about, whatever stands beside them.
+    names = whole if "" in whole else list(series)
+    names = [name for name in names if re.search(vendors.GOLD, name)] or names
+    names = [name for name in names if name in whole] or names
+    for pattern in ("^$", *vendors.PREFERRED):
         names = [name for name in names if re.search(pattern, name)] or names
     if len(names) > 1:
         choices = ", ".join(series[name]["close"].name for name in names[:12])
@@ -88,8 +100,8 @@ def lookup(columns: list[Column], name: str) -> Column | None:
     """The column with this name, or the close of the instrument with this name."""
     exact = [column for column in columns if column.name == name]
     alike = [column for column in columns if plain(column.name) == plain(name)]
-    closes = [column for column in columns if _role(column)[:2] == ("close", plain(name))]
-    return next(iter(exact + alike + sorted(closes, key=lambda column: _role(column)[2])), None)
+    closes = [column for column in columns if _header(column)[:2] == ("close", plain(name))]
+    return next(iter(exact + alike + sorted(closes, key=lambda column: _header(column).rank)), None)
 
 
 def find(table: Table, columns: list[Column], name: str, setting: str) -> Column:
@@ -100,8 +112,7 @@ def find(table: Table, columns: list[Column], name: str, setting: str) -> Column
     return column
 
 
-def _role(column: Column) -> tuple[str, str, int]:
-    """What a header says: its role, its instrument, and how good a name that is for the role."""
+def _header(column: Column) -> _Header:
     words = f" {plain(column.name)} "
     found = [
         (len(name), role, rank, name)
@@ -112,23 +123,21 @@ def _role(column: Column) -> tuple[str, str, int]:
     # "Open Price" is an open, and "Close time" or "Open interest" is no price at all.
     found = [match for match in found if match[3] not in ("price", "value")] or found
     if not found or re.search(r" (time|date|interest|int|change) ", words):
-        return "", words.strip(), 0
+        return _Header("", words.strip(), 0)
     _, role, rank, name = max(found)
-    return role, " ".join(words.replace(f" {name} ", " ").replace(" price ", " ").split()), rank
+    rest = words.replace(f" {name} ", " ").replace(" price ", " ")
+    return _Header(role, " ".join(rest.split()), rank)
 
 
 def _by_header(table: Table, columns: list[Column]) -> dict[str, Roles]:
     """Each instrument's columns. A column with no role is the close of an instrument of its own."""
     series: dict[str, Roles] = defaultdict(dict)
-    for column in sorted(columns, key=lambda column: _role(column)[2]):
-        role, instrument, _ = _role(column)
+    for column in sorted(columns, key=lambda column: _header(column).rank):
+        role, instrument, rank = _header(column)
         if role == "volume" and not np.nansum(_sample(table, column)):
             continue  # MetaTrader's real volume is all zeros; its tick volume is not
-        if (
-            role == "close"
-            and _role(series[instrument].get(role, column))[2] == _role(column)[2]
-            and role in series[instrument]
-        ):
+        earlier = series[instrument].get(role)
+        if role == "close" and earlier and _header(earlier).rank == rank:
             raise DataError(f"{table.source} has two columns named {column.name!r}: remove one")
         series[instrument].setdefault(role or "close", column)
     return {name: roles for name, roles in series.items() if "close" in roles}
@@ -148,13 +157,13 @@ def _by_layout(table: Table, columns: list[Column], times: Array) -> Roles | Non
             continue
         misfit = _misfit(dict(reversed(list(zip(roles, values, strict=False)))))
         placed = dict(reversed(list(zip(roles, columns, strict=False))))
-        repeats_close = (
-            roles.count("close") < 2 or np.nanmedian(abs(values[4] / values[3] - 1)) < 0.2
+        repeats_close = roles.count("close") < 2 or (
+            np.isclose(values[4], values[3], rtol=0.2).sum() > np.isfinite(values[3]).sum() / 2
         )
         is_volume = (
             "volume" not in placed or np.nanmin(values[roles.index("volume")], initial=0) >= 0
         )
-        agrees = all(_role(column)[0] in ("", role) for role, column in placed.items())
+        agrees = all(_header(column).role in ("", role) for role, column in placed.items())
         if misfit < np.inf and repeats_close and is_volume and agrees:
             fits.append((misfit, {role: placed[role] for role in placed if role in vendors.NAMES}))
     return min(fits, key=lambda fit: fit[0])[1] if fits else None

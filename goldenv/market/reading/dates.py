@@ -10,6 +10,7 @@ import re
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -60,9 +61,13 @@ def parse_times(
     table: Table, column: Column, clock: Column | None, order: str | None
 ) -> tuple[Array, bool]:
     """Each row's time, NaT where it has none, and whether the times are known to be UTC."""
+    ahead: Any = np.timedelta64(0, "us")  # of UTC
     if pa.types.is_timestamp(column.cells.type):
         times = column.cells.cast(pa.timestamp("us"), safe=False).to_numpy()
         zoned, clocks = column.cells.type.tz is not None, None
+        if zoned:
+            local = pc.local_timestamp(column.cells).cast(pa.timestamp("us"), safe=False)
+            times, ahead = local.to_numpy(), local.to_numpy() - times
     elif not any(map(looks_like_date, sample_text(table, column, 40))):
         (times, zoned), clocks = _from_numbers(table, column), None
     else:
@@ -74,13 +79,17 @@ def parse_times(
         )
     if clocks is not None:
         spellings, codes = _distinct(clocks)
-        offsets, zones = zip(*map(_parse_clock, spellings), strict=True)
-        times = times + np.array(offsets, "timedelta64[us]")[codes]
-        has_zone = np.array(zones)[codes]
-        zoned = zoned or bool(has_zone.any())
-        if has_zone.any() and (unzoned := ~has_zone & ~np.isnat(times)).any():
-            table.refuse(clock or column, unzoned.argmax(), "has no time zone, but other rows do")
-    return times, zoned or bool({"gmt", "utc"} & set(plain(column.name).split()))
+        elapsed, zones = np.array(list(map(_parse_clock, spellings)), "timedelta64[us]").T
+        times = times + elapsed[codes]
+        if not np.isnat(zones).all():
+            zoned, ahead = True, zones[codes]
+            if (unzoned := np.isnat(ahead) & ~np.isnat(times)).any():
+                problem = "has no time zone, but other rows do"
+                table.refuse(clock or column, unzoned.argmax(), problem)
+    zoned = zoned or bool({"gmt", "utc"} & set(plain(column.name).split()))
+    # Midnights name a day, and not when its prices were set. In UTC it could be the day before.
+    utc = zoned and bool((times > times.astype("datetime64[D]")).any())
+    return times - ahead if utc else times, utc
 
 
 def _from_numbers(table: Table, column: Column) -> tuple[Array, bool]:
@@ -93,6 +102,10 @@ def _from_numbers(table: Table, column: Column) -> tuple[Array, bool]:
     if largest < 100_000:  # a spreadsheet's days
         seconds = ((values - 25_569) * 86_400).round()
         return (seconds * 1e6).astype("datetime64[us]"), False
+    for digits, form in ((12, "%Y%m%d%H%M"), (14, "%Y%m%d%H%M%S")):
+        if 19 < np.nanmin(values) / 10 ** (digits - 2) <= largest / 10 ** (digits - 2) < 21:
+            text = np.nan_to_num(values).astype(np.int64).astype(str)
+            return pd.to_datetime(text, errors="coerce", format=form).to_numpy("M8[us]"), False
     # Unix times. Binance changed from milliseconds to microseconds, so large ones go by the row.
     smallest_unit = 1e6 if largest < 1e10 else 1e3
     microseconds = np.select([abs(values) > 1e16, abs(values) > 1e13], [1e-3, 1.0], smallest_unit)
@@ -121,20 +134,21 @@ def _distinct(cells: Any) -> tuple[list[str], Array]:
     return encoded.dictionary.to_pylist(), np.asarray(encoded.indices)
 
 
-def _parse_clock(text: str) -> tuple[int | None, bool]:
-    """Microseconds from midnight, less any zone offset, and whether there was a zone."""
+def _parse_clock(text: str) -> tuple[int | None, int | None]:
+    """Microseconds from midnight, and those by which its zone is ahead of UTC, if it has one."""
     match = _CLOCK.fullmatch(text.strip().upper())
     if not match:
-        return None, False
+        return None, None
     hour, minute, second, half, zone, sign, zone_hours, zone_minutes = match.groups("")
     hours, minutes, seconds = int(hour or 0), int(minute or 0), float(second.replace(",", ".") or 0)
     if hours > 24 or minutes > 59 or seconds > 60 or (zone and zone not in vendors.ZONES):
-        return None, False
+        return None, None
     if half:
         hours = hours % 12 + 12 * (half == "P")
     ahead = (int(zone_hours or 0) * 60 + int(zone_minutes or 0)) * (-1 if sign == "-" else 1)
-    minutes += 60 * (hours - vendors.ZONES.get(zone, 0)) - ahead
-    return round((minutes * 60 + seconds) * 1e6), bool(zone or sign)
+    ahead += 60 * vendors.ZONES.get(zone, 0)
+    elapsed = round(((hours * 60 + minutes) * 60 + seconds) * 1e6)
+    return elapsed, round(ahead * 60e6) if zone or sign else None
 
 
 def _parse_days(table: Table, cells: Any, order: str | None) -> Array:

@@ -1,6 +1,7 @@
 """Numbers as people write them: decimal commas, thousands marks, currency signs, K and M."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -49,27 +50,14 @@ def take(column: Column, rows: Array) -> Any:
     return pa.chunked_array(parts, column.cells.type)
 
 
-def decimal_mark(table: Table, columns: list[Column]) -> str | None:
-    """The decimal mark that these columns use; None if they allow either."""
-    cells = [
-        re.sub(r"[^\d.,]", "", cell)
-        for column in columns
-        if is_text(column)
-        for cell in sample_text(table, column, 400)
-        if looks_like_number(cell)
-    ]
-    votes = {".": 0, ",": 0}
-    for cell in cells:
-        for mark, other in (".,", ",."):
-            if cell.count(other) > 1 or (
-                cell.rfind(mark) > cell.rfind(other)
-                and cell.count(mark) == 1
-                and not re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", cell)
-            ):
-                votes[mark] += 1
+def decimal_mark(table: Table, columns: list[Column], others: Sequence[Column] = ()) -> str | None:
+    """The decimal mark that these columns use, or else that `others` do; None if either may be."""
+    cells = _digits_and_marks(table, columns)
     marked = [cell for cell in cells if not cell.isdigit()]
-    if any(votes.values()) or not marked:
-        return max(votes, key=votes.__getitem__)
+    if not marked:
+        return "."
+    if proven := _proven_mark(cells) or _proven_mark(_digits_and_marks(table, others)):
+        return proven
     # Every mark has three digits after it, as in 1.234.
     mark, other = ".," if "." in marked[0] else ",."
     size = float(np.median([int(cell[:-4]) for cell in marked]))
@@ -79,8 +67,32 @@ def decimal_mark(table: Table, columns: list[Column]) -> str | None:
     return mark if size >= 10 and (mark == "." or table.separator == ";") else None
 
 
-def price_mark(table: Table, columns: list[Column]) -> str:
-    mark = decimal_mark(table, columns)
+def _digits_and_marks(table: Table, columns: Sequence[Column]) -> list[str]:
+    return [
+        re.sub(r"[^\d.,]", "", cell)
+        for column in columns
+        if is_text(column)
+        for cell in sample_text(table, column, 400)
+        if looks_like_number(cell)
+    ]
+
+
+def _proven_mark(cells: list[str]) -> str | None:
+    """The decimal mark of most of the cells that allow only one."""
+    votes = {".": 0, ",": 0}
+    for cell in cells:
+        for mark, other in (".,", ",."):
+            if cell.count(other) > 1 or (
+                cell.rfind(mark) > cell.rfind(other)
+                and cell.count(mark) == 1
+                and not re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", cell)
+            ):
+                votes[mark] += 1
+    return max(votes, key=votes.__getitem__) if any(votes.values()) else None
+
+
+def price_mark(table: Table, columns: list[Column], others: list[Column]) -> str:
+    mark = decimal_mark(table, columns, others)
     if mark is None:
         raise DataError(
             f"{table.source}: the mark in {sample_text(table, columns[0])[0]!r} could be a decimal "
@@ -89,8 +101,11 @@ def price_mark(table: Table, columns: list[Column]) -> str:
     return mark
 
 
-def parse_numbers(cells: Any, mark: str) -> tuple[Floats, Array]:
-    """The cells' values, NaN where missing or unreadable, and which ones are unreadable."""
+def parse_numbers(cells: Any, mark: str, suffixes: bool = True) -> tuple[Floats, Array]:
+    """The cells' values, NaN where missing or unreadable, and which ones are unreadable.
+
+    `suffixes` allows K, M and B, which after a price are more likely a slip.
+    """
     if mark == "." or not (pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)):
         try:
             return _floats(cells), np.zeros(len(cells), bool)
@@ -103,12 +118,13 @@ def parse_numbers(cells: Any, mark: str) -> tuple[Floats, Array]:
     text = pc.replace_substring(text, "\u2212", "-")
     group = "," if mark == "." else "."
     digits = rf"(?:\d+|\d{{1,3}}(?:\{group}\d{{2,3}})*\{group}\d{{3}})"
-    shape = rf"^[-+]?(?:(?:{digits}(?:\{mark}\d*)?|\{mark}\d+)(?:e[-+]?\d+|[kmb])?|inf|infinity)$"
+    scale = r"e[-+]?\d+" + "|[kmb]" * suffixes
+    shape = rf"^[-+]?(?:(?:{digits}(?:\{mark}\d*)?|\{mark}\d+)(?:{scale})?|inf|infinity)$"
     readable = pc.match_substring_regex(text, shape)
     bare = pc.replace_substring(pc.replace_substring(text, group, ""), mark, ".")
     values = _floats(pc.if_else(readable, pc.utf8_rtrim(bare, "kmb"), None))
-    for suffix, scale in _SCALES.items():
-        values[np.asarray(pc.ends_with(text, suffix))] *= scale
+    for suffix, size in _SCALES.items():
+        values[np.asarray(pc.ends_with(text, suffix))] *= size
     known = np.asarray(pc.or_(readable, pc.is_in(trimmed, pa.array(vendors.MISSING))))
     codes = np.asarray(encoded.indices)
     return values[codes], ~known[codes]

@@ -36,7 +36,7 @@ _UNREADABLE = (
 
 def open_table(source: Source, sheet: str | None = None) -> Table:
     if isinstance(source, pd.Series):
-        return frame_table(source.to_frame(), str(source.name or "the Series"))
+        return frame_table(source.to_frame("close"), str(source.name or "the Series"))
     if isinstance(source, pd.DataFrame):
         return frame_table(source, "the DataFrame")
     if not isinstance(source, str | os.PathLike):
@@ -60,7 +60,9 @@ def open_table(source: Source, sheet: str | None = None) -> Table:
 
 
 def _as_utf8(content: bytes, name: str) -> bytes:
-    text = charset_normalizer.from_bytes(content, threshold=1.0).best()
+    text = charset_normalizer.from_bytes(
+        content, threshold=1.0, cp_isolation=vendors.ENCODINGS
+    ).best()
     if text is None:
         raise DataError(f"{name} is not text; other kinds of file are known by their extension")
     return text.output()

@@ -30,11 +30,11 @@ LAYOUTS = (
     "close volume open high low",  # Nasdaq
 )
 
+GOLD = r"\b(gold(?!man)|xau|gld\b|iau\b|m?gc f\b|paxg|oro\b|ouro\b|emas\b|altin\b|zloto\b)"
 PREFERRED = (
-    # Among several series, each pattern in turn narrows the choice.
-    r"\b(gold(?!man)|xau|gld\b|iau\b|m?gc f\b|paxg|oro\b|ouro\b|emas\b|altin\b|zloto\b)",
+    # Among several series of gold, each pattern in turn narrows the choice.
     r"\b(usd|us dollars?|dollars?|xauusd|us)\b",
-    r"\bpm\b",
+    r"\bpm\b|goldpm",
     r"\bbid\b",
 )
 
@@ -46,6 +46,12 @@ MISSING = (
 SHEET = "daily"
 """The sheet to read where several hold prices, as in the World Gold Council's workbook."""
 
-LANGUAGES = "en de fr es pt it nl id tr ru pl sv da fi cs el ro hu uk ms vi th ar he hi"
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+ENCODINGS += ["cp1252", "kz1048", "gb18030", "latin_1"]
+"""A table of digits fits nearly any code page, so few are allowed. kz1048 reads Russian as cp1251
+does, but loses a tie to cp1252."""
+
+LANGUAGES = "en de fr es pt it nl id tr ru pl sv da fi cs el ro hu uk ms ar"
 ZONES = {"Z": 0, "UTC": 0, "GMT": 0, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3}
-ZONES |= {"EST": -5, "EDT": -4, "JST": 9}
+ZONES |= {"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+ZONES |= {"MSK": 3, "HKT": 8, "SGT": 8, "JST": 9}  # CST and IST each name several zones

@@ -1,0 +1,77 @@
+"""What a study's records show: the ranking, the verdicts, and how fragile they are."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
+
+from goldenv.compiled import Floats
+from goldenv.progress import progress
+from goldenv.study import fragility
+from goldenv.study.outcome import AgentRecord
+from goldenv.study.plan import Plan
+from goldenv.study.statistics import SharpeBootstrap
+from goldenv.study.verdict import Judge, Verdict
+from goldenv.trading.backtesting import Backtest
+
+COLUMNS = ("total_return", "annual_return", "volatility", "max_drawdown", "turnover", "costs")
+
+
+@dataclass(frozen=True)
+class Evidence:
+    results: dict[str, Backtest]
+    baselines: list[str]
+    agents: dict[str, AgentRecord]
+    plan: Plan
+    fold_stops: list[int]
+
+    @property
+    def candidates(self) -> list[str]:
+        return [name for name in self.results if name not in self.baselines]
+
+    @property
+    def trials(self) -> int:
+        """Everything that could have been picked as the winner."""
+        plan = self.plan
+        each = plan.seeds * (plan.seeds > 1) + plan.tune * plan.folds
+        return len(self.candidates) + len(self.agents) * each
+
+    @cached_property
+    def bootstrap(self) -> SharpeBootstrap:
+        return self._resampled({name: r.excess_returns for name, r in self.results.items()})
+
+    def table(self) -> pd.DataFrame:
+        kinds = dict.fromkeys(self.baselines, "baseline") | dict.fromkeys(self.agents, "agent")
+        rows = {}
+        for name, result in self.results.items():
+            low, high = self.bootstrap.interval(name)
+            rows[name] = {
+                "kind": kinds.get(name, "custom"),
+                "sharpe": result.metrics["sharpe"],
+                "sharpe_low": low,
+                "sharpe_high": high,
+            } | {column: result.metrics[column] for column in COLUMNS}
+        table = pd.DataFrame.from_dict(rows, "index").rename_axis("name")
+        return table.sort_values("sharpe", ascending=False, kind="stable")
+
+    def verdicts(self) -> dict[str, Verdict]:
+        delayed = None
+        if "open" not in self.results["flat"].market.history:
+            later = {name: fragility.one_bar_later(r) for name, r in self.results.items()}
+            delayed = self._resampled(later)
+        seeds = [sharpe for record in self.agents.values() for sharpe in record.seeds.values()]
+        tried = [*self.bootstrap.sharpe[self.candidates], *seeds]
+        judge = Judge(self.results, self.baselines, self.bootstrap, delayed, self.trials, tried)
+        return judge.verdicts()
+
+    def fragilities(self) -> dict[str, fragility.Fragility]:
+        best = self.bootstrap.sharpe[self.baselines].idxmax()
+        names, found = dict.fromkeys([*self.candidates, best, "buy_and_hold"]), {}
+        with progress("Testing fragility", len(names)) as advance:
+            for name in names:
+                found[name] = fragility.examine(self.results[name], self.fold_stops)
+                advance()
+        return found
+
+    def _resampled(self, returns: dict[str, Floats]) -> SharpeBootstrap:
+        return SharpeBootstrap(returns, self.results["flat"].market.bars_per_year, self.plan.seed)
