@@ -34,14 +34,14 @@ class VAR(Recursive):
         # Series in rows: sums along time are then contiguous, which is several times faster.
         series = np.ascontiguousarray(sample.values.reshape(len(sample.values), -1).T)
         known = np.isfinite(series)
-        self._means = np.where(known, series, 0).sum(axis=1) / np.maximum(known.sum(axis=1), 1)
-        centred = np.where(known, series - self._means[:, None], 0)
-        centred[abs(centred).max(axis=1) <= 1e-12 * abs(self._means)] = 0
-        paired = (centred[:, :-1] ** 2 * known[:, 1:]).sum(axis=1)
-        lagged = (centred[:, :-1] * centred[:, 1:]).sum(axis=1)
-        self._persistence = (lagged / np.maximum(paired, 1e-300)).clip(0, 1)
-        if not known.all():
-            centred = self._filled(np.zeros(len(series)), np.where(known, centred, np.nan).T).T
+        complete = known.all()
+        counts = series.shape[1] if complete else np.maximum(known.sum(axis=1), 1)
+        self._means = series.sum(axis=1, where=complete or known) / counts
+        centred = series - self._means[:, None]
+        largest = abs(centred).max(axis=1, where=complete or known, initial=0)
+        centred[largest <= 1e-12 * abs(self._means)] = 0
+        self._centred = centred
+        centred = centred if complete else self._filled(0 * self._means, centred.T.copy()).T
         self._weights, _ = _regress(centred, self.p or self._best_order(centred))
         return np.zeros(len(self._weights) - 1)
 
@@ -63,11 +63,12 @@ class VAR(Recursive):
 
     def _filled(self, before: Floats, centred: Floats) -> Floats:
         """In a gap, a column fades to its mean: slowly for a price, at once for noise."""
-        for column in np.flatnonzero(~np.isfinite(centred).all(axis=0)):
+        known = np.isfinite(centred)
+        for column in () if known.all() else np.flatnonzero(~known.all(axis=0)):
             values = np.append(before[column], centred[:, column])
             age = trailing.bars_since(np.isfinite(values))
             last = values[np.arange(len(values)) - age]
-            centred[:, column] = (last * self._persistence[column] ** age)[1:]
+            centred[:, column] = (last * _persistence(self._centred[column]) ** age)[1:]
         return centred
 
     def _project(self, states: Floats, h: int) -> Floats:
@@ -84,6 +85,13 @@ class VAR(Recursive):
         lags = self._weights[:-1].reshape(-1, width, width)[::-1].transpose(0, 2, 1)
         intercept = self._weights[-1] + self._means - lags.sum(axis=0) @ self._means
         return {"p": len(lags), "intercept": intercept, "coefficients": lags.copy()}
+
+
+def _persistence(centred: Floats) -> float:
+    """The share of a value that the next one keeps, from 0 to 1."""
+    pairs = np.array([centred[:-1], centred[1:]])
+    earlier, later = pairs[:, np.isfinite(pairs).all(axis=0)]
+    return float(np.clip(earlier @ later / max(earlier @ earlier, 1e-300), 0, 1))
 
 
 def _unit_rows(series: Floats) -> Floats:
