@@ -3,7 +3,6 @@
 import subprocess
 import sys
 import tempfile
-import time
 
 from timing import SHARED, best_seconds, command_script, measure, table
 
@@ -24,11 +23,14 @@ def command_seconds(command, folder):
     ]
 
 
-def training_seconds(market, cores):
-    start = time.perf_counter()
-    with workers(cores, None) as runner:
-        Trainer(market, Plan(), {"features": choose("default")}, runner, None, "").train()
-    return time.perf_counter() - start
+def training(market, cores):
+    """A default study's training, with the start of its other processes."""
+
+    def job():
+        with workers(cores, None, Plan().widest_round) as runner:
+            Trainer(market, Plan(), {"features": choose("default")}, runner, None, "").train()
+
+    return job
 
 
 def rows(folder):
@@ -49,8 +51,8 @@ def rows(folder):
     yield "reading it and building its default features", f"{seconds:.2f} s"
 
     feature_table(market, features)
-    one, two = (training_seconds(market, cores) for cores in (1, 2))
-    yield "its 20 agents on one core, then two", f"{one:.0f} s, {two:.0f} s: {one / two:.2f}x"
+    one, two = best_seconds(training(market, 1), training(market, 2), rounds=3)
+    yield "its 20 agents on one core, then two", f"{one:.1f} s, {two:.1f} s: {one / two:.2f}x"
 
 
 if __name__ == "__main__":

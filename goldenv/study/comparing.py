@@ -20,6 +20,7 @@ from goldenv.study.outcome import Study
 from goldenv.study.plan import Plan
 from goldenv.study.workers import workers
 from goldenv.trading import backtesting
+from goldenv.trading.backtesting import Backtest
 from goldenv.trading.benchmarks import DEFAULT_BENCHMARKS, own_name
 from goldenv.trading.features import feature_table
 from goldenv.trading.forecasts import DEFAULT_FORECASTERS, Forecast
@@ -59,42 +60,26 @@ def compare(
     options["features"] = settings.features
     market.require(plan.min_bars, "this study")
     folds = plan.split(len(market))
-    if plan.algos:
-        feature_table(market, settings.features)  # once, for every fold and seed
-    scored, stops = (
-        market.span(folds[0].start, len(market)),
-        [f.stop - folds[0].start for f in folds],
-    )
-    baselines, customs = _baselines(settings), _named(policies)
-    _check_names([*baselines, *customs], plan, options)
-    # Users' policies run before any training, so that a mistake in one shows at once.
-    runs = [
-        (name, policy, Settings.of(policy.options() | options | _own_view(policy)))
-        for name, policy in customs.items()
-    ]
-    runs += [(name, policy, settings.for_baselines()) for name, policy in baselines.items()]
-    results = {}
-    with progress("Running baselines and policies", len(runs)) as advance:
-        for name, policy, own in runs:
-            results[name] = backtesting.run(policy, scored, own, name)
-            advance()
-    identity = fingerprint.training_digest(market, settings, plan)
-    run_id = fingerprint.digest(
-        [identity, list(customs), *(results[n].equity.to_numpy() for n in customs)]
-    )
-    home = None if out is None else folder.claim(out, identity, run_id)
-    records = {}
-    if plan.algos:
-        from goldenv.study.training import Trainer  # torch is slow to import
-        from goldenv.study.walk_forward import score_agents
+    scored = market.span(folds[0].start, len(market))
+    stops = [fold.stop - folds[0].start for fold in folds]
+    baselines, customs, records = _baselines(settings), _named(policies), {}
+    with workers(jobs, cluster, plan.widest_round) as runner:
+        _check_names([*baselines, *customs], plan, options)
+        # Users' policies run before any training, so that a mistake in one shows at once.
+        results = _run_all(scored, customs, baselines, options)
+        identity = fingerprint.training_digest(market, settings, plan)
+        equities = [results[name].equity.to_numpy() for name in customs]
+        run_id = fingerprint.digest([identity, list(customs), *equities])
+        home = None if out is None else folder.claim(out, identity, run_id)
+        if plan.algos:
+            from goldenv.study.training import Trainer  # torch is slow to import
+            from goldenv.study.walk_forward import score_agents
 
-        with workers(jobs, cluster) as runner:
+            feature_table(market, settings.features)  # once, for every fold and seed
             trainer = Trainer(market, plan, options, runner, home, identity)
-            trained = trainer.train()
-        for name, by_fold in trained.items():
-            results[name], records[name] = score_agents(
-                name, by_fold, scored, stops, trainer.tuned.get(name, [])
-            )
+            for name, by_fold in trainer.train().items():
+                tuned = trainer.tuned.get(name, [])
+                results[name], records[name] = score_agents(name, by_fold, scored, stops, tuned)
     times = [market.index[[f.first, f.trained - 1, f.start, f.stop - 1]] for f in folds]
     evidence = Evidence(results, list(baselines), records, plan, stops)
     predicted = {name: f.next_returns(scored) for name, f in _forecasts(settings).items()}
@@ -112,6 +97,24 @@ def compare(
         setup=_setup(market, settings, plan, options) | {"id": run_id, "training_id": identity},
         folder=home,
     )
+
+
+def _run_all(
+    scored: Market,
+    customs: dict[str, Policy],
+    baselines: dict[str, Policy],
+    options: dict[str, Any],
+) -> dict[str, Backtest]:
+    terms = dict.fromkeys(baselines, Settings.of(options).for_baselines())
+    terms |= {
+        name: Settings.of(p.options() | options | _own_view(p)) for name, p in customs.items()
+    }
+    results = {}
+    with progress("Running baselines and policies", len(terms)) as advance:
+        for name, policy in (customs | baselines).items():
+            results[name] = backtesting.run(policy, scored, terms[name], name)
+            advance()
+    return results
 
 
 def _baselines(settings: Settings) -> dict[str, Policy]:

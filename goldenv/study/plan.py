@@ -63,6 +63,11 @@ class Plan:
         return int(np.ceil(max(training, MIN_FOLD_BARS * self.folds / (1 - self.train_fraction))))
 
     @property
+    def widest_round(self) -> int:
+        """The most jobs that could run at once."""
+        return len(self.algos) * self.folds * max(self.seeds, self.tune)
+
+    @property
     def training_options(self) -> dict[str, Any]:
         names = ("steps", "validation", "fallback", "episode_length", "device")
         return {name: getattr(self, name) for name in names}

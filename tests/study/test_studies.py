@@ -1,3 +1,4 @@
+import os
 import socket
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import goldenv
 from goldenv import agents, simulate
 from goldenv.errors import DataError, SettingError
 from goldenv.study.plan import Plan
+from goldenv.study.workers import workers
 from goldenv.trading import forecasts
 
 MARKET = simulate.known_market("trend", 1000).market
@@ -81,6 +83,29 @@ def test_forecasts_are_computed_once(monkeypatch):
 
 def test_results_do_not_depend_on_the_number_of_workers(study):
     assert goldenv.compare(MARKET, jobs=2, **SMALL).returns["ppo"].equals(study.returns["ppo"])
+
+
+def test_other_processes_share_the_jobs_and_pass_on_their_errors(tmp_path):
+    here, flag = os.getpid(), tmp_path / "flag"
+
+    def job(answer):  # here, it waits until the other process has taken one
+        while os.getpid() == here and not flag.exists():
+            time.sleep(0.05)
+        flag.touch()
+        return os.getpid() == here or answer()
+
+    market = MARKET.span(0, 300)
+
+    def weights():
+        return agents.train(market, steps=9000, progress=False).members[0].weights
+
+    with workers(2, None, 2) as run:
+        found = dict(run([lambda: job(weights)] * 2))
+        [theirs] = [result for result in found.values() if result is not True]
+        assert all(np.array_equal(theirs[name], array) for name, array in weights().items())
+        flag.unlink()
+        with pytest.raises(ZeroDivisionError):
+            list(run([lambda: job(lambda: 1 / 0)] * 2))
 
 
 def test_a_run_resumes_from_its_finished_jobs(study, tmp_path, trainings):
