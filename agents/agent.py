@@ -1,5 +1,6 @@
 """A trained agent: one network for each seed, acting together."""
 
+import json
 import os
 import warnings
 from collections.abc import Sequence
@@ -58,6 +59,7 @@ class Training:
     last: pd.Timestamp
     bar_size: pd.Timedelta
     history_start: pd.Timestamp
+    related_lag: int | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -106,7 +108,8 @@ class Agent(Policy):
             )
             for part in ("bars/", "related/")
         )
-        return Market(bars, related, self.training.market, int(self.reference["start"][0]))
+        span, start = self.training, int(self.reference["start"][0])
+        return Market(bars, related, span.market, start, related_lag=span.related_lag)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the agent to one file, atomically. Nothing in it is pickled."""
@@ -123,7 +126,7 @@ class Agent(Policy):
             return None
         doubt = (
             f"the agent trained on bars up to {clock.show(self.training.last)}, so earlier ones "
-            "are not out of sample"
+            "are not out of sample: start after that (--start, with --set train_fraction=0)"
         )
         warnings.warn(doubt, GoldenvWarning, stacklevel=4)
         return doubt
@@ -143,6 +146,13 @@ class Agent(Policy):
                 f"the agent's features differ from this market's ({differing}): give it the same "
                 "related series"
             )
+        if market.related.shape[1] and market.related_lag != (lag := self.training.related_lag):
+            advice = (
+                "leave related_lag (--related-lag) out"
+                if lag is None
+                else f"set related_lag (--related-lag) to {lag}"
+            )
+            raise AgentError(f"the agent saw its related series with another lag: {advice}")
         return Observer(
             market, replace(self.settings, window=self.settings.window + self.blueprint.memory - 1)
         )
@@ -150,7 +160,7 @@ class Agent(Policy):
     def drive(self, session: Session, stop: int) -> None:
         observer = self.observer(session.market)
         width = observer.features.shape[1]
-        if not self.trusted:
+        if not (self.trusted or self.settings.has_stops):
             session.follow(np.full(stop - session.row, self._holding))
         elif self.settings.continuous or len(observer.states):
             session.ask(
@@ -173,8 +183,15 @@ class Agent(Policy):
             observations[:, step, :width] = features[:, step * shift : step * shift + width]
         observations[:, :, width:] = account[:, None].clip(-LIMIT, LIMIT)
         menu, reach = self.settings.menu, self.settings.reach
-        holds = (menu == self._holding) if len(menu) else np.array([self._holding / reach])
-        total = np.tile(holds * float(len(self.members) - len(self._networks)), (len(features), 1))
+        wanted = np.full((len(features), 1), self._holding)
+        if self.settings.has_stops and self.settings.cooldown is None:
+            # Asking for flat lifts the bar on re-entry, or one stop would end the holding for good.
+            barred = observations[:, -1, self.observation_names.index("blocked_side")]
+            wanted[barred * self._holding > 0] = -1e-9 * self._holding * bool(len(menu))
+        votes = (
+            np.eye(len(menu))[abs(menu - wanted).argmin(axis=1)] if len(menu) else wanted / reach
+        )
+        total = votes * (len(self.members) - len(self._networks))
         for network in self._networks:
             total += opinions(network, observations)
         return np.asarray(
@@ -230,6 +247,14 @@ def reference_of(market: Market) -> dict[str, Array]:
 
 def ensemble(agents: Sequence[Agent]) -> Agent:
     """One agent that averages the action probabilities, votes or targets of several seeds."""
-    if len({(a.algo, a.observation_names, a.settings.positions, a.training) for a in agents}) != 1:
-        raise AgentError("an ensemble needs agents of one algorithm, settings and training span")
+    kinds = {
+        json.dumps(
+            [a.algo, a.settings.to_plain(), vars(a.blueprint), vars(a.training), a.fallback],
+            default=str,
+            sort_keys=True,
+        )
+        for a in agents
+    }
+    if len(kinds) != 1:
+        raise AgentError("an ensemble needs agents of one algorithm, network, settings and span")
     return replace(agents[0], members=tuple(member for agent in agents for member in agent.members))

@@ -4,6 +4,7 @@ Returns are nearly all noise, so every recipe uses large batches, a short horizo
 and weight decay.
 """
 
+import inspect
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -133,3 +134,16 @@ def recipe_for(algo: Any) -> tuple[str, Recipe]:
             own = name if algo is recipe.algorithm else algo.__name__.lower()
             return own, replace(recipe, algorithm=algo)
     return algo.__name__.lower(), Recipe(algo, steps=100_000, envs=8)
+
+
+def checked(recipe: Recipe, hyperparameters: Any) -> dict[str, Any]:
+    """Refuse the kinds of value that stable-baselines3 would trip over only in mid-training."""
+    given = {} if hyperparameters is None else hyperparameters
+    if not (isinstance(given, dict) and isinstance(given.get("policy_kwargs", {}), dict)):
+        raise SettingError(f"hyperparameters and policy_kwargs must be dicts, not {given!r:.60}")
+    parameters = inspect.signature(recipe.algorithm).parameters
+    for name, value in given.items():
+        usual = parameters[name].default if name in parameters else None
+        if isinstance(value, str) and isinstance(usual, int | float):
+            raise SettingError(f"hyperparameter {name} must be a number, not {value!r}")
+    return given

@@ -49,11 +49,11 @@ def save(agent: Agent, path: str | os.PathLike[str]) -> None:
         "fallback": agent.fallback,
         "settings": agent.settings.to_plain(),
         "observation_names": agent.observation_names,
-        "training": {name: str(value) for name, value in asdict(agent.training).items()},
+        "training": asdict(agent.training),
         "policy": {"class": agent.blueprint.policy_class, "arguments": agent.blueprint.arguments},
         "members": [{k: v for k, v in vars(m).items() if k != "weights"} for m in agent.members],
     }
-    text = json.dumps(header, default=_class_reference)
+    text = json.dumps(header, default=_plain)
     metadata = {"goldenv": text, "sha256": _checksum(text, arrays)}
     write_atomically(path, safetensors.numpy.save(arrays, metadata))
 
@@ -114,7 +114,7 @@ def _agent(header: dict[str, Any], arrays: dict[str, Array], custom: _Supplied) 
         tuple(
             Member(weights=group(index), **member) for index, member in enumerate(header["members"])
         ),
-        Training(span["market"], bar_size=pd.Timedelta(span["bar_size"]), **times),
+        Training(**span | times | {"bar_size": pd.Timedelta(span["bar_size"])}),
         header["fallback"],
         group("reference"),
     )
@@ -122,11 +122,14 @@ def _agent(header: dict[str, Any], arrays: dict[str, Array], custom: _Supplied) 
         observation_space(agent.observation_names, agent.settings),
         agent.settings.action_space(),
     )
-    agent.blueprint.build(*spaces, agent.members[0].weights)  # so that a misfit fails here
+    for member in agent.members:  # so that a misfit fails here
+        agent.blueprint.build(*spaces, member.weights)
     return agent
 
 
-def _class_reference(value: object) -> object:
+def _plain(value: object) -> object:
+    if isinstance(value, pd.Timestamp | pd.Timedelta):
+        return str(value)
     if isinstance(value, np.generic):
         return value.item()
     if not isinstance(value, type):

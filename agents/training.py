@@ -20,7 +20,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepR
 
 from goldenv.agents.agent import Agent, Training, reference_of
 from goldenv.agents.networks import Blueprint
-from goldenv.agents.recipes import Recipe, recipe_for
+from goldenv.agents.recipes import Recipe, checked, recipe_for
 from goldenv.agents.validation import MOST_BARS, Checkpoints, choose
 from goldenv.agents.vec_env import GoldVecEnv
 from goldenv.errors import SettingError, check_count, check_number, import_extra
@@ -45,7 +45,7 @@ def train(
     episode_length: int | None = None,
     hyperparameters: dict[str, Any] | None = None,
     policy: Any = None,
-    callbacks: Sequence[BaseCallback] = (),
+    callbacks: BaseCallback | Sequence[BaseCallback] = (),
     device: str = "cpu",
     tensorboard: str | os.PathLike[str] | None = None,
     progress: bool = True,
@@ -68,7 +68,7 @@ def train(
     names = Observer(market, settings).names  # computed here, so that both spans inherit them
     cut = len(market) - min(round(validation * len(market)), MOST_BARS)
     spans = market.span(0, cut), market.span(cut - 1, len(market))
-    arguments: dict[str, Any] = {"device": device, "seed": seed} | (hyperparameters or {})
+    arguments: dict[str, Any] = {"device": device, "seed": seed} | checked(recipe, hyperparameters)
     if tensorboard is not None:
         import_extra("tensorboard", "tensorboard")
         arguments["tensorboard_log"] = str(tensorboard)
@@ -80,10 +80,13 @@ def train(
         model = _model(recipe, _UnitRewards(envs), policy, arguments)
         with progress_bar(f"Training {name}, seed {seed}", steps, progress) as advance:
             checkpoints = Checkpoints(steps, advance)
-            model.learn(steps, [checkpoints, *callbacks], tb_log_name=f"{name}_seed_{seed}")
+            own = [callbacks] if isinstance(callbacks, BaseCallback) else callbacks
+            model.learn(steps, [checkpoints, *own], tb_log_name=f"{name}_seed_{seed}")
         model.logger.close()
         times = market.index[0], market.index[cut], market.index[-1]
-        training = Training(market.name, *times, market.bar_size, market.history.index[0])
+        training = Training(
+            market.name, *times, market.bar_size, market.history.index[0], market.related_lag
+        )
         agent = Agent(
             name, settings, names, _blueprint(model), (), training, fallback, reference_of(market)
         )

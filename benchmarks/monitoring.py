@@ -53,7 +53,7 @@ def planted(seed):
     }
 
 
-def rows(first_seed=1000, runs=RUNS):
+def rows(first_seed=2000, runs=RUNS):
     for scenario in (steady, clustered, planted):
         results = Parallel(-1)(delayed(scenario)(first_seed + seed) for seed in range(runs))
         for name in results[0]:

@@ -10,6 +10,7 @@ import warnings
 
 import typer
 
+from goldenv import __version__
 from goldenv.cli import agent_commands, data_commands, run_command
 from goldenv.cli.options import with_data_options
 from goldenv.errors import GoldenvError
@@ -37,6 +38,9 @@ app.command()(data_commands.fetch)
 def main(arguments: list[str] | None = None) -> int:
     """Run a command, and return its exit status."""
     given = sys.argv[1:] if arguments is None else arguments
+    if given == ["--version"]:
+        print("goldenv", __version__)
+        return 0
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: print(
@@ -49,6 +53,9 @@ def main(arguments: list[str] | None = None) -> int:
     except (GoldenvError, OSError, typer.TyperException) as error:
         message = getattr(error, "format_message", error.__str__)()
         print("error:", *message.split(), file=sys.stderr)
+        return BAD_INPUT
+    except SystemExit:  # its status could pass for success, or for "retrain"
+        print("error: your code called sys.exit before the command had finished", file=sys.stderr)
         return BAD_INPUT
     except (KeyboardInterrupt, typer.Abort):
         return INTERRUPTED

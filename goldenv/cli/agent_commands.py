@@ -13,6 +13,7 @@ from goldenv.files import write_atomically
 
 AgentFile = Annotated[str, Argument(metavar="AGENT", help="A file from goldenv train.")]
 RecentData = Annotated[str, Option(metavar="FILE", help="Prices up to now.")]
+STUDY_ONLY = ("algos", "policies", "seeds", "folds", "train_fraction", "rolling", "gap", "tune")
 RETRAIN = 1
 
 
@@ -46,6 +47,9 @@ def train(
     market, arguments = settings.prepare(
         output, settings.gather(config, assignments, feature, **given, **reading)
     )
+
+    if wrong := [name for name in STUDY_ONLY if name in arguments]:
+        raise SettingError(f"train makes one agent, so leave out these settings of run: {wrong}")
 
     from goldenv import agents
 

@@ -19,13 +19,14 @@ def inspect(
     file: Annotated[
         str | None, Argument(metavar="FILE", help="The default is the bundled series.")
     ] = None,
+    data: Annotated[str | None, Option(hidden=True)] = None,  # as the other commands spell it
 ) -> None:
     """Show how a file was read, and what is in it."""
     from goldenv.baselines import screening
     from goldenv.market import clock, quality
     from goldenv.market.loading import load_market
 
-    market, show = load_market(file, **reading), clock.show
+    market, show = load_market(file or data, **reading), clock.show
     returns = market.returns[market.start + 1 :]
     screen = screening.screen(returns) if len(returns) >= screening.MIN_RETURNS else None
     faults = {

@@ -14,12 +14,13 @@ def run(
     data: options.Data = None,
     policy: Annotated[
         list[str] | None,
-        Option(metavar="FILE.py:NAME|AGENT", help="A policy of your own to judge."),
+        Option(metavar="FILE.py:NAME|AGENT", help="A policy of your own to judge. Repeatable."),
     ] = None,
     algo: Annotated[
         list[str] | None,
         Option(
-            metavar="NAME", help="ppo (the default), a2c, dqn, sac, td3, recurrent_ppo, or none."
+            metavar="NAME",
+            help="ppo (the default), a2c, dqn, sac, td3, recurrent_ppo, or none. Repeatable.",
         ),
     ] = None,
     seeds: Annotated[int | None, Option(help="Agents in each ensemble. The default is 5.")] = None,
@@ -78,7 +79,10 @@ def run(
     output.text(f"{study.heading}. Return, volatility and turnover are yearly.")
     output.table(tables.ranking(study, intervals=False), study.verdicts)
     output.text(*(tables.seeds(name, record) for name, record in study.agents.items()))
-    output.text("Sharpe ratios under worse conditions:")
+    output.text(
+        "Sharpe ratios under worse conditions, the cost of a fill that would take the whole "
+        "return, and the chance that the Sharpe ratio is truly above zero, allowing for the trials:"
+    )
     output.table(tables.fragility(study), study.verdicts)
     output.text(f"Report: {folder / 'report.html'}")
     for verdict in study.verdicts.values():

@@ -57,6 +57,8 @@ def gather(
 def prepare(output: Output, settings: dict[str, Any]) -> tuple[Market, dict[str, Any]]:
     """The market, and the other settings with the files that they name loaded."""
     options = dict(settings)
+    if "market" in options:
+        raise SettingError("unknown setting 'market': name the prices with data (--data)")
     market = read_market(
         output, options.pop("data", None), {n: options.pop(n) for n in READING if n in options}
     )
@@ -110,12 +112,14 @@ def load_agent(path: str, custom: list[str] | None) -> Any:
 def load_policies(references: Any, custom: list[str] | None, algos: Any) -> dict[str, Any]:
     """Policies by name, from `FILE.py:NAME`, an agent's file or a benchmark's name."""
     policies = {}
-    for reference in _listed(references):
+    for reference in map(str, _listed(references)):
         path = Path(reference)
         if ".py" in path.name:
             name, policy = load_code(reference)
         elif reference in BENCHMARKS and not path.exists():
             name = policy = reference
+        elif not path.exists():
+            raise SettingError(f"there is no agent file {path}; name your own code as FILE.py:NAME")
         else:
             name, policy = path.stem, load_agent(reference, custom)
         name = own_name(name, _listed(algos))

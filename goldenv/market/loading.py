@@ -3,14 +3,12 @@
 import logging
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from goldenv.errors import DataError, check_choice, check_count
-from goldenv.market import clock
 from goldenv.market.market import Market, Time
 from goldenv.market.reading import columns
 from goldenv.market.reading.cleaning import Reader
@@ -61,11 +59,17 @@ def load_market(
             raise DataError(f"the related series {name} has no value before the last bar of gold")
     name = "London gold" if source is None else reader.table.source
     used = {"time": reader.time_name} | {role: roles[role].name for role in bars}
-    market = Market(bars, others, name, utc=reader.utc, columns=used)
+    repairs = tuple(
+        repair.format(f"{count:,} row{'s' * (count > 1)}")
+        for repair, count in reader.repairs.items()
+        if count
+    )
+    market = Market(
+        bars, others, name, utc=reader.utc, related_lag=related_lag, repairs=repairs, columns=used
+    )
     market.require(2, "a market")
     market = market.resample(timeframe) if timeframe else market
     market = market if start is None and end is None else market.between(start, end)
-    market = replace(market, summary=_summary(market, reader))
     logging.getLogger("goldenv").info(market.summary)
     return market
 
@@ -99,14 +103,3 @@ def _related_series(wanted: Any, gold: Reader) -> tuple[pd.Series, bool]:
 
 def _column_of(reader: Reader, name: str) -> tuple[pd.Series, bool]:
     return reader.series(columns.find(reader.table, reader.values, name, "related")), reader.utc
-
-
-def _summary(market: Market, reader: Reader) -> str:
-    size = clock.show_duration(market.bar_size)
-    parts = [f"{market}{' UTC' * market.utc}, {size} each, prices from {market.columns['close']}"]
-    parts += [
-        repair.format(f"{count:,} row{'s' * (count > 1)}")
-        for repair, count in reader.repairs.items()
-        if count
-    ]
-    return "; ".join(parts)

@@ -34,8 +34,9 @@ class Market:
     """The row of `history` at which `bars` begins."""
     utc: bool = False
     """Whether the source gave times of day with their zone. Times are then in UTC."""
-    summary: str = ""
-    """What was read, dropped and mended."""
+    related_lag: int | None = None
+    repairs: tuple[str, ...] = ()
+    """What was dropped and mended as the source was read."""
     columns: dict[str, str] = field(default_factory=dict)
     """The source's column behind each column of `bars`."""
     _cache: dict[Hashable, Array] = field(default_factory=dict)
@@ -85,6 +86,13 @@ class Market:
     def bar_size(self) -> pd.Timedelta:
         """The usual time between bars. It comes from all bars, so it serves reports only."""
         return pd.Timedelta(clock.usual_gap(self.times))
+
+    @property
+    def summary(self) -> str:
+        """What was read, dropped and mended."""
+        source = f", prices from {self.columns['close']}" if self.columns else ""
+        bars = f"{self}{' UTC' * self.utc}, {clock.show_duration(self.bar_size)} each{source}"
+        return "; ".join([bars, *self.repairs])
 
     @property
     def bars_per_year(self) -> float:

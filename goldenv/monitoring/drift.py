@@ -18,6 +18,7 @@ from goldenv.compiled import Array, Floats
 from goldenv.errors import DataError
 
 WINDOWS = (50, 250, 500)
+MIN_RECENT = 10
 MIN_REFERENCE = 4 * WINDOWS[0]
 FALSE_ALARMS = 0.006
 """The chance of any alarm on a stable process, all tests together, if statistics were normal.
@@ -85,8 +86,9 @@ def find_drift(
 
 def _tests(old: Floats, new: Floats, allowance: float) -> Iterator[tuple[str, int, Array, Floats]]:
     """Each test's name and window, the rows at which its windows end, and how far out each is."""
+    windows = max(MIN_RECENT, min(WINDOWS[0], len(new))), *WINDOWS[1:]  # a crash cannot wait
     tests = [
-        (name, statistic, window) for name, statistic in _STATISTICS.items() for window in WINDOWS
+        (name, statistic, window) for name, statistic in _STATISTICS.items() for window in windows
     ]
     tests += [("persistence", _persistence, WINDOWS[2]), ("ARMA structure", _arma_gain, WINDOWS[1])]
     for name, statistic, window in tests:
@@ -128,27 +130,34 @@ def _rolling(values: Floats, window: int) -> Floats:
     return np.asarray((sums[window:] - sums[:-window]) / window)
 
 
+def _moments(scores: Floats, window: int) -> tuple[Array, Floats, Floats]:
+    """The row at which each window ends, its mean and its variance."""
+    mean = _rolling(scores, window)
+    variance = np.maximum(_rolling(scores**2, window) - mean**2, 0)
+    return np.arange(window - 1, len(scores)), mean, variance
+
+
 def _level(scores: Floats, window: int) -> tuple[Array, Floats]:
-    return np.arange(window - 1, len(scores)), _rolling(scores, window)
+    """The mean, discounted in a wild spell, when it strays further by chance."""
+    ends, mean, variance = _moments(scores, window)
+    return ends, mean / np.sqrt(np.maximum(variance, 1))
 
 
 def _spread(scores: Floats, window: int) -> tuple[Array, Floats]:
-    ends, size = _level(abs(scores), window)
+    ends, size, _ = _moments(abs(scores), window)
     return ends, np.log(size + 0.1)
 
 
 def _autocorrelation(scores: Floats, window: int) -> tuple[Array, Floats]:
     """Von Neumann's ratio of steps to variance, damped for a window that hardly varies."""
-    ends, mean = _level(scores, window)
-    variance = np.maximum(_rolling(scores**2, window) - mean**2, 0)
+    ends, _, variance = _moments(scores, window)
     return ends, _rolling(np.diff(scores) ** 2, window - 1) / 2 / (variance + 0.1)
 
 
 def _persistence(scores: Floats, window: int) -> tuple[Array, Floats]:
     """The log of a variance ratio, which sums many small autocorrelations: a trend, or its loss."""
     span = window // 20
-    ends, mean = _level(scores, window)
-    whole = np.maximum(_rolling(scores**2, window) - mean**2, 0)
+    ends, mean, whole = _moments(scores, window)
     slow = np.maximum(_rolling(_rolling(scores, span) ** 2, window + 1 - span) - mean**2, 0)
     return ends, np.log((span * slow + 0.1) / (whole + 0.1))
 

@@ -27,6 +27,13 @@ class History:
         needs = [feature.lookback(known) for feature in agent.settings.features]
         return max(0, max(self._own_reach, *needs, 0) + lead - (market.start + row + 1))
 
+    def missing_for_replay(self) -> int:
+        """How many more earlier bars the first decision after training needs, roughly."""
+        market, end = self.market, self.agent.training.last
+        absent = max(0, (market.history.index[0] - end).days / 365.25 * market.bars_per_year)
+        start = min(int(market.index.searchsorted(end, "right")), len(market) - 1)
+        return round(absent) + self.missing(start)
+
     def first_exact_row(self, row: int) -> int:
         """The first row from `row` on that has enough history; `len(market)` if there is none."""
         while row < len(self.market) and (missing := self.missing(row)):

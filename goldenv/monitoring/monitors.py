@@ -11,7 +11,7 @@ from goldenv.errors import DataError, SettingError
 from goldenv.market import clock
 from goldenv.market.loading import as_market
 from goldenv.market.market import Market
-from goldenv.monitoring.drift import WINDOWS, Span, find_drift
+from goldenv.monitoring.drift import MIN_RECENT, WINDOWS, Span, find_drift
 from goldenv.monitoring.trends import Trend, find_trends
 from goldenv.trading.backtesting import record
 from goldenv.trading.features import feature_table
@@ -80,8 +80,8 @@ class Health:
                 f"results are {results.flag} than in validation "
                 f"(Sharpe ratio {results.recent:.2f} against {results.validation:.2f}){warning}"
             )
-        if self.bars < WINDOWS[0]:
-            return f"only {self.bars} new bars so far, and the first test needs {WINDOWS[0]}"
+        if self.bars < MIN_RECENT:
+            return f"too early to tell: {self.bars} new bars, and the first test needs {MIN_RECENT}"
         return (
             "; ".join(reasons)
             or f"nothing in {self.bars:,} new bars differs from the reference by more than chance"
@@ -182,7 +182,8 @@ def _joined(past: Market, market: Market) -> Market:
         pd.concat([getattr(past, part)[earlier], getattr(market, part)])
         for part in ("history", "related")
     )
-    return Market(bars, related, market.name, int(earlier.sum()) - 1 + market.start)
+    start = int(earlier.sum()) - 1 + market.start
+    return Market(bars, related, market.name, start, related_lag=market.related_lag)
 
 
 def _channels(agent: Any, market: Market) -> pd.DataFrame:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from goldenv.account.records import RUINED
 from goldenv.agents import Agent
-from goldenv.errors import DataError, check_number
+from goldenv.errors import AgentError, DataError, check_number
 from goldenv.market import clock
 from goldenv.market.loading import as_market
 from goldenv.market.market import Market
@@ -46,6 +46,10 @@ def signal(
     `position` is the fraction of equity really held. Without it, the agent's own path is replayed,
     starting flat at the first bar after training. `equity` adds the size in ounces and lots.
     """
+    if not isinstance(agent, Agent):
+        raise AgentError(
+            f"signal needs an agent from agents.load or agents.train, not {agent!r:.60}"
+        )
     market, settings = as_market(market), agent.settings
     if position is not None:
         check_number(
@@ -57,9 +61,13 @@ def signal(
     last, history = len(market) - 1, History(agent, market)
     if missing := history.missing(last):
         market.require(len(market) + missing, "this agent's signal")
-    # Stops and some rewards remember the path, so it is replayed even when the position is known.
-    remembers = settings.state_columns or settings.delay
-    session = _replay(history) if position is None or remembers else None
+    session = _replay(history) if position is None or _remembers(agent) else None
+    if session is None and _remembers(agent):
+        raise DataError(
+            "this agent's stops, sizing, delay or reward depend on its whole path since "
+            f"{clock.show(agent.training.last)}, so {market.name} needs about "
+            f"{history.missing_for_replay():,} more earlier bars"
+        )
     if position is not None and (session is None or not _holds(session, position)):
         session = _run(agent, market, last, position)
     if session is None:
@@ -82,6 +90,8 @@ def signal(
         "Validation found no timing skill, so this agent always holds gold.": not agent.trusted,
         "The last bar is older than the end of training, so it is in sample.": in_sample,
         "A stop closed this side, and it may not be entered again yet.": barred,
+        "These prices are far from those that it trained on at the same times. If they are not for "
+        "an ounce, nor is the size.": _in_other_units(agent, market),
         "The equity is too small for one lot.": too_small,
     }
     return Signal(
@@ -102,6 +112,17 @@ def signal(
     )
 
 
+def _in_other_units(agent: Agent, market: Market) -> bool:
+    ratios = (market.history["close"] / agent.reference_market().history["close"]).dropna()
+    return len(ratios) > 0 and not 0.8 < ratios.median() < 1.25
+
+
+def _remembers(agent: Agent) -> bool:
+    """Whether its decision depends on more of its path than the position."""
+    settings = agent.settings
+    return settings.has_stops or (agent.trusted and bool(settings.state_columns or settings.delay))
+
+
 def _held(session: Session) -> float:
     """The fraction of equity that the position in force asks for, after any sizing."""
     return float(session.account["position"] * session.desk.tape["size"][-1])
@@ -118,9 +139,9 @@ def _replay(history: History) -> Session | None:
     agent, market, last = history.agent, history.market, len(history.market) - 1
     start = min(int(market.index.searchsorted(agent.training.last, "right")), last)
     exact = min(history.first_exact_row(start), last)
-    if exact == start:
+    if exact == start and market.history.index[0] <= agent.training.last:
         return _run(agent, market, start, 0.0)
-    if agent.settings.state_columns or agent.settings.delay:
+    if _remembers(agent):
         return None
     # The beginning of the path is missing, but it may not matter by now.
     starts = [-1.0, 0.0, 1.0] if agent.settings.continuous else [0.0, *agent.settings.menu]

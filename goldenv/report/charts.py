@@ -1,7 +1,6 @@
 """Plotly figures as plain dicts, thinned so that a million bars stay light."""
 
 import html
-import itertools
 from typing import Any
 
 import numpy as np
@@ -11,9 +10,9 @@ from goldenv.compiled import Array
 from goldenv.trading.metrics import drawdowns
 
 Figure = dict[str, Any]
-COLOURS = ("#1f5fa8", "#c2452d", "#2a8a62", "#7d4fa6", "#d17a22", "#3a9bb5", "#b0457f", "#6b6b2a")
+COLOURS = ("#1f5fa8", "#c2452d", "#2a8a62", "#7d4fa6", "#333333", "#3a9bb5", "#b0457f", "#6b6b2a")
 GOLD, GREY = "#b8860b", "#c9c6bd"
-FEATURED = 6
+FEATURED = 7
 MOST_TRADES = 3000
 
 
@@ -68,9 +67,8 @@ def featured(study: Any) -> dict[str, str]:
         key=lambda name: name not in study.agents,
     )
     rivals = [name for name in ranked if name not in study.verdicts and name != "buy_and_hold"]
-    return dict(zip([*candidates[: FEATURED - 3], *rivals[:2]], COLOURS, strict=False)) | {
-        "buy_and_hold": GOLD
-    }
+    names = [*candidates[: FEATURED - 2], *rivals[:2]][: FEATURED - 1]
+    return dict(zip(names, COLOURS, strict=False)) | {"buy_and_hold": GOLD}
 
 
 def equity(study: Any) -> Figure:
@@ -121,7 +119,9 @@ def equity(study: Any) -> Figure:
 
 def trades(study: Any) -> Figure:
     traces = [line(study.market.bars["close"], "price", GOLD, 20_000)]
-    for place, (name, colour) in enumerate(itertools.islice(featured(study).items(), 3)):
+    colours = list(featured(study).items())[: max(3, len(study.verdicts))]
+    colours.sort(key=lambda pair: len(study.results[pair[0]].trades) < 2)  # open on one that trades
+    for place, (name, colour) in enumerate(colours):
         result, group = (
             study.results[name],
             {"legendgroup": _text(name), "visible": "legendonly" if place else True},

@@ -43,7 +43,9 @@ def returns_csv(returns: pd.DataFrame) -> bytes:
         *(returns[name].to_numpy() for name in returns),
     ]
     file = io.BytesIO()
-    csv.write_csv(pa.table(columns, ["time", *map(_as_text, returns)]), file)
+    csv.write_csv(
+        pa.table(columns, ["time" + "_" * ("time" in returns), *map(_as_text, returns)]), file
+    )
     return file.getvalue()
 
 

@@ -40,7 +40,6 @@ def ranking(study: Any, intervals: bool = True) -> Table:
         table,
         {
             "Policy": ("name", ""),
-            **({"Kind": ("kind", "")} if intervals else {}),
             "Sharpe": ("sharpe", "z.2f"),
             "95% interval": ("interval", ""),
             "Return": ("annual_return", _percent),
@@ -48,6 +47,7 @@ def ranking(study: Any, intervals: bool = True) -> Table:
             "Drawdown": ("max_drawdown", "z.0%"),
             "Turnover": ("turnover", ",.1f"),
             "Costs": ("costs", ",.0f"),
+            **({"Kind": ("kind", "")} if intervals else {}),
         },
     )
 
@@ -68,16 +68,17 @@ def fragility(study: Any) -> Table:
 
 
 def folds(study: Any) -> Table:
+    trained = bool(study.agents)
     rows = [
         [
             str(fold.Index + 1),
             *(f"{item.by_fold[fold.Index]:z.2f}" for item in study.fragility.values()),
             f"{clock.show(fold.test_from)} to {clock.show(fold.test_to)}",
-            f"{clock.show(fold.train_from)} to {clock.show(fold.train_to)}",
+            *[f"{clock.show(fold.train_from)} to {clock.show(fold.train_to)}"] * trained,
         ]
         for fold in study.folds.itertuples()
     ]
-    return Table(["Fold", *study.fragility, "Traded", "Trained on"], rows)
+    return Table(["Fold", *study.fragility, "Traded", *["Trained on"] * trained], rows)
 
 
 def seeds(name: str, record: Any) -> str:
@@ -148,4 +149,4 @@ def findings(health: Any) -> list[str]:
 
 
 def _percent(value: float) -> str:
-    return f"{value:z.1%}" if abs(value) < 100 else f"{value:.0e}"
+    return f"{value:z.1%}" if abs(value) < 100 else "over 10,000%"

@@ -84,12 +84,14 @@ def one_step_accuracy(market: Market, predictions: dict[str, Floats]) -> pd.Data
 
 def errors_of(predicted: Floats, actual: Floats, horizon: int = 1) -> dict[str, Any]:
     errors, called = actual - predicted, (abs(predicted) > 1e-12) & (actual != 0)
+    right = predicted[called] * actual[called] > 0
+    enough = called.sum() > np.count_nonzero(actual) / 2  # else it mostly agrees with naive
     statistic, p_value = diebold_mariano(errors, actual, horizon)
     return {
         "rmse": np.sqrt(np.mean(errors**2)),
         "mae": abs(errors).mean(),
         "relative_rmse": np.sqrt((errors @ errors) / (actual @ actual)) if actual.any() else np.nan,
-        "direction": np.mean(predicted[called] * actual[called] > 0) if called.any() else np.nan,
+        "direction": right.mean() if enough else np.nan,
         "dm_statistic": statistic,
         "dm_p_value": p_value,
     }

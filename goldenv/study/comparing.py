@@ -3,6 +3,7 @@
 import os
 import platform
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from importlib import metadata
 from typing import Any
 
@@ -27,6 +28,8 @@ from goldenv.trading.forecasts import DEFAULT_FORECASTERS, Forecast
 from goldenv.trading.policies import Benchmark, Policy, as_policy
 from goldenv.trading.settings import Settings
 
+CASH_FOR_LOTS = 1_000_000.0
+"""With only a few lots, rounding would decide the ranking."""
 _LIBRARIES = (
     "goldenv",
     "gymnasium",
@@ -56,7 +59,10 @@ def compare(
     `cluster` at that address.
     """
     plan, market = Plan.take_from(options), as_market(market)
-    settings = Settings.of(options)
+    settings = Settings.of(options, vars(plan))
+    if settings.costs.lot_size and "cash" not in options:
+        options["cash"] = max(settings.cash, CASH_FOR_LOTS)
+        settings = replace(settings, cash=options["cash"])
     options["features"] = settings.features
     market.require(plan.min_bars, "this study")
     folds = plan.split(len(market))
@@ -64,7 +70,7 @@ def compare(
     stops = [fold.stop - folds[0].start for fold in folds]
     baselines, customs, records = _baselines(settings), _named(policies), {}
     with workers(jobs, cluster, plan.widest_round) as runner:
-        _check_names([*baselines, *customs], plan, options)
+        _check_candidates([*baselines, *customs], plan, options)
         # Users' policies run before any training, so that a mistake in one shows at once.
         results = _run_all(scored, customs, baselines, options)
         identity = fingerprint.training_digest(market, settings, plan)
@@ -105,14 +111,16 @@ def _run_all(
     baselines: dict[str, Policy],
     options: dict[str, Any],
 ) -> dict[str, Backtest]:
-    terms = dict.fromkeys(baselines, Settings.of(options).for_baselines())
-    terms |= {
-        name: Settings.of(p.options() | options | _own_view(p)) for name, p in customs.items()
-    }
     results = {}
-    with progress("Running baselines and policies", len(terms)) as advance:
-        for name, policy in (customs | baselines).items():
-            results[name] = backtesting.run(policy, scored, terms[name], name)
+    with progress("Running baselines and policies", len(customs) + len(baselines)) as advance:
+        for name, policy in customs.items():
+            own = Settings.of(policy.options() | options | _own_view(policy))
+            results[name] = backtesting.run(policy, scored, own, name)
+            advance()
+        shorted = any(result.targets.min() < 0 for result in results.values())
+        terms = Settings.of(options).for_baselines(shorted)
+        for name, policy in baselines.items():
+            results[name] = backtesting.run(policy, scored, terms, name)
             advance()
     return results
 
@@ -153,14 +161,16 @@ def _own_view(policy: Policy) -> dict[str, Any]:
     }
 
 
-def _check_names(names: list[str], plan: Plan, options: dict[str, Any]) -> None:
+def _check_candidates(names: list[str], plan: Plan, options: dict[str, Any]) -> None:
     if plan.algos:
-        from goldenv.agents.recipes import recipe_for
+        from goldenv.agents.recipes import checked, recipe_for
         from goldenv.agents.training import settings_for
 
         for algo in plan.algos:
             settings_for(algo, options)
-            names = [*names, recipe_for(algo)[0]]
+            name, recipe = recipe_for(algo)
+            checked(recipe, plan.hyperparameters)
+            names = [*names, name]
     _check_unique(names)
 
 
@@ -176,9 +186,9 @@ def _setup(
     if "positions" not in options:  # each algorithm then takes the kind that it needs
         del environment["positions"]
     return {
-        "terms": settings.description,
+        "terms": f"cash {settings.cash:,.0f}; {settings.description}",
         "data": {
-            "summary": market.summary or repr(market),
+            "summary": market.summary,
             "sha256": fingerprint.data_digest(market),
         },
         "settings": plain_json(vars(plan)) | environment,

@@ -1,5 +1,7 @@
 """Identifying a run by everything that its results depend on."""
 
+import contextlib
+import functools
 import hashlib
 import inspect
 import json
@@ -9,11 +11,12 @@ from typing import Any
 import numpy as np
 
 from goldenv import __version__
+from goldenv.compiled import Floats
 from goldenv.market.market import Market
 from goldenv.study.plan import Plan
+from goldenv.trading.desk import Step
 from goldenv.trading.features import feature_table
 from goldenv.trading.settings import Settings
-from goldenv.trading.vector import GoldTradingVectorEnv
 
 
 def digest(parts: Iterable[Any]) -> str:
@@ -43,11 +46,23 @@ def training_digest(market: Market, settings: Settings, plan: Plan) -> str:
     if any(feature.source is not None for feature in settings.features):
         parts.append(feature_table(market, settings.features))
     if callable(settings.reward):
-        envs = GoldTradingVectorEnv(256, market, min(4, len(market) - 1), **vars(settings))
-        envs.reset(seed=0)
-        envs.action_space.seed(0)
-        parts += [settings.reward, *(envs.step(envs.action_space.sample())[1] for _ in range(20))]
+        parts += [settings.reward, _probe(settings.reward, settings.cash)]
     return digest(parts)
+
+
+def _probe(reward: Any, cash: float) -> Floats:
+    """A reward's values on steps of every size, so that its rare branches show too."""
+    generator, values = np.random.default_rng(0), np.full(2000, np.nan)
+    for index in range(len(values)):
+        volatility, before = 10 ** generator.uniform(-4, -1), cash * generator.lognormal()
+        position = float(generator.integers(-4, 5) / 2)
+        move = float(generator.normal(0, volatility))
+        step = Step(
+            position * move, before * np.exp(position * move), before, position, move, volatility
+        )
+        with contextlib.suppress(Exception), np.errstate(all="ignore"):  # training will say where
+            values[index] = reward(step)
+    return values
 
 
 def _is_schedule(value: Any) -> bool:
@@ -61,9 +76,13 @@ def _is_schedule(value: Any) -> bool:
 
 def _code(thing: Any) -> Any:
     """What stands for a class, a function or another object."""
+    if isinstance(thing, functools.partial):
+        return [thing.func, thing.args, thing.keywords]
     if not (inspect.isclass(thing) or inspect.isroutine(thing)):
         return [_code(type(thing)), vars(thing) if hasattr(thing, "__dict__") else repr(thing)]
     captured = [cell.cell_contents for cell in getattr(thing, "__closure__", None) or ()]
+    if inspect.isfunction(thing):
+        captured += [thing.__globals__.get(name) for name in thing.__code__.co_names]
     numbers = [value for value in captured if isinstance(value, int | float | str)]
     try:
         return [inspect.getsource(thing), numbers]

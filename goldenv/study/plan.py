@@ -41,13 +41,15 @@ class Plan:
     device: str = "cpu"
 
     def __post_init__(self) -> None:
-        algos = [self.algos] if isinstance(self.algos, str | type) else self.algos
+        algos = self.algos if isinstance(self.algos, list | tuple) else [self.algos]
         object.__setattr__(self, "algos", tuple(dict.fromkeys(algos)))
         for name, least in {"seeds": 1, "seed": 0, "folds": 1, "gap": 0, "tune": 0}.items():
             check_count(name, getattr(self, name), least)
         if self.steps is not None:
             check_count("steps", self.steps)
-        check_number("train_fraction", self.train_fraction, 0.01, 0.99)
+        if not isinstance(self.hyperparameters, dict):
+            raise SettingError(f"hyperparameters must be a dict, not {self.hyperparameters!r}")
+        check_number("train_fraction", self.train_fraction, 0.01 * bool(self.algos), 0.99)
         for name in ("rolling", "fallback"):
             if getattr(self, name) not in (True, False):
                 raise SettingError(f"{name} must be true or false, not {getattr(self, name)!r}")

@@ -81,7 +81,8 @@ class Judge:
         figures = (
             f"Its Sharpe ratio is {sharpe[name]:.2f} against {sharpe[rival]:.2f} "
             f"for the best of them, {rival} "
-            f"(difference {lead:+.2f}, 95% interval {low:+.2f} to {high:+.2f}, {chance})."
+            f"(difference {lead:+.2f}, 95% interval {low:+.2f} to {high:+.2f}; "
+            f"one-sided {chance})."
         )
         if beats:
             answer = (

@@ -69,8 +69,9 @@ def score_agents(
         seeds = {own[0].seeds[0]: sharpe(own) for own in zip(*by_fold, strict=True)}
         network_sharpe = sharpe([replace(agent, fallback=False) for agent in ensembles])
     if idle := sum(not agent.trusted for agent in ensembles):
+        held = "held gold" + " between stops" * settings.has_stops
         result.notes.append(
-            f"In {idle} of {len(stops)} folds validation found no timing skill, so it held gold; "
+            f"In {idle} of {len(stops)} folds validation found no timing skill, so it {held}; "
             f"left to trade, its networks would have had a Sharpe ratio of {network_sharpe:z.2f}."
         )
     curves = [

@@ -85,7 +85,9 @@ def run(policy: Policy, market: Market, settings: Settings, name: str) -> Backte
     result = record(policy, market, settings, name)
     if result.metrics["unfilled_orders"]:
         count = result.metrics["unfilled_orders"]
-        result.notes.append(f"{count:,} of its orders were too small for one lot: raise cash.")
+        result.notes.append(
+            f"{count:,} of its orders were too small for one lot: raise cash (--set cash=)."
+        )
         warnings.warn(f"{name}: {result.notes[-1]}", GoldenvWarning, stacklevel=3)
     if doubt := policy.doubt(market):
         return replace(result, verified=False, notes=[f"Not verified: {doubt}.", *result.notes])
@@ -130,6 +132,12 @@ def _conclude(session: Session) -> Backtest:
         "bars_per_year": per_year,
     }
     notes = [f"It was ruined on {clock.show(market.index[last])}."] * ruined
+    shut_out = np.mean((targets[:-1] != 0) & (positions[1:] == 0))
+    if shut_out > 0.25 and (fills["reason"] != Reason.ORDER).any() and not ruined:
+        notes.append(
+            f"Stops or close-outs kept it flat on {shut_out:.0%} of its bars: a closed side stays "
+            "barred until the policy asks for flat, unless cooldown is set."
+        )
     return Backtest(
         session.name,
         market,

@@ -1,5 +1,6 @@
 """A desk: accounts that trade one market under the same settings."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -9,7 +10,7 @@ from goldenv.account.records import ACCOUNT, RUINED
 from goldenv.account.rewards import RUIN_RETURN
 from goldenv.account.tape import build_tape
 from goldenv.compiled import Array, Floats
-from goldenv.errors import PolicyError, SettingError, check_count
+from goldenv.errors import GoldenvWarning, PolicyError, SettingError, check_count
 from goldenv.market.market import Market
 from goldenv.trading import stepping
 from goldenv.trading.observer import Observer
@@ -63,6 +64,16 @@ class Desk:
                 f"lot_size={settings.costs.lot_size:g} "
                 f"at every position: raise cash to {np.ceil(needed):,.0f} or more"
             )
+
+    def warn_if_stranded(self, ended: Array) -> None:
+        """Warn of an episode that lost so much that even its largest order bought nothing."""
+        if lot := self.settings.costs.lot_size:
+            accounts, largest = self.accounts[ended], abs(self.settings.menu).max(initial=0)
+            most = accounts["equity"] * (largest or self.settings.reach)
+            short = most < lot * self.tape["close"][accounts["row"]]
+            if (short & (accounts["unfilled"] > 0)).any():
+                message = "equity fell below one lot, so orders went unfilled: raise cash"
+                warnings.warn(message, GoldenvWarning, stacklevel=3)
 
     def restart(self, chosen: Array) -> None:
         stepping.restart_chosen(*self.books, self._blank, chosen, self.length)

@@ -6,7 +6,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from goldenv.account.records import RUINED, TRUNCATED
+from goldenv.account.records import RUINED, RUNNING, TRUNCATED
 from goldenv.compiled import Array, entry_point
 from goldenv.errors import PolicyError, check_choice
 from goldenv.market.loading import as_market
@@ -101,8 +101,10 @@ class GoldTradingEnv(gymnasium.Env[Array, Any]):
         reward, equity, position, status = self._step(
             accounts, rules, tape, pending, features, states, target, observation
         )
-        if status == stepping.IDLE:
-            raise gymnasium.error.ResetNeeded("call reset before step: no episode is running")
+        if status != RUNNING:
+            if status == stepping.IDLE:
+                raise gymnasium.error.ResetNeeded("call reset before step: no episode is running")
+            self._desk.warn_if_stranded(_ONLY)
         if not self._plain:
             reward = self._record(reward, equity, position)
         info = {"equity": equity, "position": position}

@@ -21,7 +21,7 @@ from goldenv.trading.forecasts import Forecast
 from goldenv.trading.observer import Observer
 from goldenv.trading.session import Session
 from goldenv.trading.settings import Settings
-from goldenv.trading.user_code import name_of
+from goldenv.trading.user_code import failure, name_of
 from goldenv.trading.view import View
 
 
@@ -116,14 +116,17 @@ class _Model(Policy):
     def drive(self, session: Session, stop: int) -> None:
         settings = session.settings
         continuous = self._check_spaces(Observer(session.market, settings), settings)
-        accepted = inspect.signature(self.model.predict).parameters
+        # stable-baselines3's own models keep no state, and are costly to copy.
+        stateless = hasattr(self.model, "observation_space") and not hasattr(self.model, "reset")
+        model = self.model if stateless else _fresh(self.model)
+        accepted = inspect.signature(model.predict).parameters
         takes_all = any(part.kind is part.VAR_KEYWORD for part in accepted.values())
         extras = {"state": None, "episode_start": np.ones(1, bool), "deterministic": True}
         menu = dict(enumerate(settings.menu.tolist()))
 
         def policy(view: View) -> Any:
             given = {name: value for name, value in extras.items() if takes_all or name in accepted}
-            action, state = self.model.predict(view.observation, **given)
+            action, state = model.predict(view.observation, **given)
             extras.update(state=state, episode_start=np.zeros(1, bool))
             action = np.asarray(action).item()
             if continuous:
@@ -166,7 +169,7 @@ def as_policy(policy: Any) -> Policy:
     if is_forecaster(policy):
         return Benchmark(Forecast(name_of(policy), policy))
     if hasattr(policy, "predict"):
-        return _Model(policy() if isinstance(policy, type) else policy)
+        return _Model(_fresh(policy) if isinstance(policy, type) else policy)
     if callable(policy):
         return _Function(policy)
     raise PolicyError(
@@ -177,11 +180,15 @@ def as_policy(policy: Any) -> Policy:
 
 def _fresh(policy: Any) -> Any:
     """A policy with no memory of an earlier run."""
-    if isinstance(policy, type):
-        return policy()
-    if callable(reset := getattr(getattr(policy, "__self__", policy), "reset", None)):
-        reset()
-        return policy
+    reset = getattr(getattr(policy, "__self__", policy), "reset", None)
+    try:
+        if isinstance(policy, type):
+            return policy()
+        if callable(reset):
+            reset()
+            return policy
+    except Exception as error:
+        raise failure(f"starting policy {name_of(policy)}", error) from error
     try:
         return copy.deepcopy(policy)
     except TypeError as error:

@@ -19,7 +19,7 @@ from goldenv.trading.desk import Desk
 from goldenv.trading.observer import Observer
 from goldenv.trading.settings import Settings
 from goldenv.trading.user_code import failure
-from goldenv.trading.view import GrowingBars, View
+from goldenv.trading.view import HINT, GrowingBars, View
 
 _ONLY = np.zeros(1, np.int64)
 _NUMBERS = (float, int)
@@ -88,7 +88,8 @@ class Session:
             except GoldenvError:
                 raise
             except Exception as error:
-                raise failure(f"policy {self.name}", error, self.market.index[row]) from error
+                problem = failure(f"policy {self.name}", error, self.market.index[row])
+                raise PolicyError(f"{problem}{HINT * ('View' in str(error))}") from error
             if not (isinstance(target, _NUMBERS) and -limit <= target <= limit):
                 target = self._as_target(target, row)
             equity, position = decide(accounts, rules, tape, pending, journal, log, row, target)

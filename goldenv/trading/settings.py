@@ -1,7 +1,8 @@
 """Every option of the environment and the backtest."""
 
+import difflib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 from gymnasium import spaces
 
+from goldenv.account.costs import Costs
 from goldenv.account.rules import STOPS, Rules
 from goldenv.compiled import Floats
 from goldenv.errors import SettingError, check_choice, check_count, check_number
@@ -41,19 +43,25 @@ class Settings(Rules):
                 f'positions must be distinct numbers or "continuous", not {self.positions!r}'
             )
         for position in self.positions:
-            check_number(
-                "each of positions, given the leverage limit,",
-                position,
-                -self.leverage,
-                self.leverage,
-            )
+            check_number("each of positions", position)
+            if abs(position) > self.leverage:
+                raise SettingError(
+                    f"positions holds {position:g}, but the leverage limit is {self.leverage:g} "
+                    f"with costs {self.costs.name}: choose other costs, or set max_leverage"
+                )
         object.__setattr__(self, "positions", tuple(map(float, self.positions)))
 
     @classmethod
-    def of(cls, options: dict[str, Any]) -> Self:
-        """Settings from keyword options, refusing an unknown one by name."""
+    def of(cls, options: dict[str, Any], others: Iterable[str] = ()) -> Self:
+        """Settings from keyword options. `others` are the caller's own, for hints."""
+        own, costs = [field.name for field in fields(cls)], vars(Costs())
         for name in options:
-            check_choice("setting", name, [field.name for field in fields(cls)])
+            if name in costs:
+                raise SettingError(f'{name} is a cost: pass costs=Costs.preset("etf", {name}=...)')
+            if name not in own:
+                known = [*own, *costs, *others]
+                choices = difflib.get_close_matches(name, known) or known
+                raise SettingError(f"unknown setting {name!r}: choose from {', '.join(choices)}")
         return cls(**options)
 
     @property
@@ -75,10 +83,10 @@ class Settings(Rules):
             return spaces.Box(-1, 1, (1,), np.float32)
         return spaces.Discrete(len(self.positions))
 
-    def for_baselines(self) -> Self:
-        """Stops and sizing belong to a candidate's strategy, and must not handicap its rivals."""
+    def for_baselines(self, shorted: bool = False) -> Self:
+        """Rivals are not handicapped by a candidate's stops and sizing, and short if it does."""
         off: dict[str, Any] = dict.fromkeys((*STOPS, "volatility_target"))
-        return replace(self, **off)
+        return replace(self, positions="continuous" if shorted else self.positions, **off)
 
     def to_plain(self) -> dict[str, Any]:
         """These settings as JSON values. Users' functions and forecasters become their names."""

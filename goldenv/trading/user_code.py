@@ -10,6 +10,7 @@ from goldenv.errors import PolicyError
 from goldenv.market import clock
 
 _LIBRARIES = (
+    "<frozen",
     *(sysconfig.get_path(name) for name in ("stdlib", "purelib")),
     str(Path(__file__).parent),
     *baselines.__path__,

@@ -58,7 +58,7 @@ class GoldTradingVectorEnv(VectorEnv[Array, Any, Array]):
         return vars(self) | {"_loop": None}
 
     def reset(
-        self, *, seed: int | Sequence[int] | None = None, options: Info | None = None
+        self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
     ) -> tuple[Array, Info]:
         accounts = self._desk.accounts
         chosen = (
@@ -69,10 +69,14 @@ class GoldTradingVectorEnv(VectorEnv[Array, Any, Array]):
         if isinstance(seed, int | np.integer):
             super().reset(seed=int(seed))
             accounts["stream"][chosen] = seed % 2**62 + chosen
-        elif seed is not None:
-            accounts["stream"][chosen] = np.asarray(seed)[chosen]
         elif self._ended is None:
             accounts["stream"] = self.np_random.integers(2**62, size=self.num_envs)
+        if isinstance(seed, Sequence | np.ndarray):
+            if len(seed) != self.num_envs:
+                raise SettingError(f"seed needs {self.num_envs} entries, not {len(seed)}")
+            for index in chosen.tolist():
+                if (own := seed[index]) is not None:
+                    accounts["stream"][index] = own % 2**62
         self._desk.restart(chosen)
         self._ended = np.flatnonzero(accounts["status"] != RUNNING)
         info = _info(
@@ -96,6 +100,8 @@ class GoldTradingVectorEnv(VectorEnv[Array, Any, Array]):
         )
         self._loop = self._loop or entry_point(stepping.step_many, *arguments)
         self._ended = np.flatnonzero(flags[0] | flags[1]) if self._loop(*arguments) else _NONE
+        if len(self._ended):
+            desk.warn_if_stranded(self._ended)
         if callable(self.settings.reward):
             moved = np.delete(self._all, waiting)
             figures[0, moved] = desk.custom_rewards(moved)

@@ -9,6 +9,11 @@ import pandas as pd
 from goldenv.compiled import Array, Floats
 from goldenv.market.market import Market
 
+HINT = (
+    '. A view has close, bars (as in view.bars["high"]), time, position, equity, observation and '
+    "forecasts. Wrap a function of the whole DataFrame in goldenv.vectorized"
+)
+
 
 class View:
     """Everything known at one bar's close, and nothing later. Each part costs the same at any bar.

@@ -132,3 +132,14 @@ def test_an_agent_cannot_bring_its_own_broker():
     used = backtest(agent, MARKET.span(len(TRAIN), len(MARKET))).settings
     assert (used.cost_multiple, used.daily_volume, used.close_out) == (1, None, 0.5)
     assert used.stop_loss == 0.05
+
+
+def test_an_agent_refuses_related_series_with_another_lag(tmp_path):
+    def market(lag):
+        return goldenv.load_market(MARKET.bars, related=[MARKET], related_lag=lag)
+
+    agents.train(market(3).span(0, 300), **QUICK).save(tmp_path / "a")
+    agent = agents.load(tmp_path / "a")
+    assert backtest(agent, market(3).span(300, 350)).verified
+    with pytest.raises(AgentError, match=r"--related-lag\) to 3"):
+        backtest(agent, market(None).span(300, 350))

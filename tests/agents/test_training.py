@@ -137,3 +137,22 @@ def test_misuse_does_not_pass_as_an_ordinary_result():
 def test_bad_settings_are_named(options, message):
     with pytest.raises(SettingError, match=message):
         agents.train(TRAIN, **options)
+
+
+@pytest.mark.parametrize("positions", [(-1, 0, 1), "continuous"])
+def test_an_agent_that_holds_gold_buys_again_after_a_stop(positions):
+    train, test = simulate.random_walk(900, drift=-0.001).split(0.4)
+    agent = agents.train(train, steps=1, stop_loss=0.03, positions=positions)
+    result = backtest(agent, test)
+    assert not agent.trusted
+    assert (result.trades["reason"] == "stop_loss").sum() > 3
+    assert result.positions.mean() > 0.85
+    assert "kept it flat" in backtest("buy_and_hold", test, stop_loss=0.03).notes[0]
+
+
+@pytest.mark.parametrize(
+    "other", [{"costs": "cfd"}, {"hyperparameters": {"policy_kwargs": {"net_arch": [4]}}}]
+)
+def test_unlike_agents_make_no_ensemble(other):
+    with pytest.raises(ValueError, match="an ensemble needs"):
+        agents.ensemble([agents.train(TRAIN, steps=1), agents.train(TRAIN, steps=1, **other)])

@@ -169,3 +169,22 @@ def test_a_benchmark_can_be_judged_by_name(cli):
 def test_a_refusal_after_reading_is_still_one_line(cli):
     MARKET.bars[:30].to_csv("short.csv")
     assert cli("run --data short.csv", 2).count("\n") == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--policy odd.py:Needy", "starting policy Needy failed"),
+        ("--policy odd.py:leaves", "called sys.exit"),
+        ("--set hyperparameters.gamma=abc", "gamma must be a number"),
+        ("--set hyperparameters=3", "must be a dict"),
+        ("--set hyperparameters.policy_kwargs=3", "must be dicts"),
+        ("--set algos=5", "algo must be"),
+        ("--set policies=5", "no agent file"),
+        ("--set market=3", "--data"),
+    ],
+)
+def test_odd_code_and_settings_get_one_line(cli, options, message):
+    code = "class Needy:\n def __init__(self, n): ...\ndef leaves(view): raise SystemExit(0)"
+    Path("odd.py").write_text(code)
+    assert message in cli(f"run {SMALL} {options}", 2)

@@ -106,6 +106,8 @@ def test_split(gold):
         pd.to_datetime(["2014-12-31", "2015-01-01"])
     )
     assert len(gold.split(0.7)[0]) == 7525
+    assert "7,525 bars" in gold.split(0.7)[0].summary
+    assert "7 days each" in gold.resample("1w").summary
     for at in ("1900-01-01", 1.5, "soon"):
         with pytest.raises(ValueError, match="split"):
             gold.split(at)

@@ -49,8 +49,9 @@ def test_the_signal_matches_a_backtest_with_stops():
     agent = agents.train(
         MARKET.span(0, 600), steps=30_000, fallback=False, trailing_stop=0.01, cooldown=2
     )
-    with pytest.raises(DataError, match="--position"):
-        signal(agent, MARKET.bars[-1900:])
+    for position in (None, 1):
+        with pytest.raises(DataError, match=r"whole path .* about [45],\d{3} more earlier bars"):
+            signal(agent, MARKET.bars[-1900:], position)
     targets = backtest(agent, MARKET.span(600, 700)).targets
     assert [signal(agent, MARKET.span(0, 601 + row)).target for row in range(0, 100, 9)] == targets[
         ::9
@@ -98,7 +99,7 @@ def test_results_that_are_too_good_are_flagged(agent):
 def test_too_few_new_bars(agent):
     with pytest.raises(DataError, match="no bars after training"):
         monitor(agent, MARKET.span(0, 4000))
-    assert "only 10 new bars" in monitor(agent, MARKET.span(0, 4010)).reason
+    assert "too early to tell: 9 new bars" in monitor(agent, MARKET.span(0, 4009)).reason
 
 
 def test_any_outputs_can_be_monitored():
@@ -138,3 +139,12 @@ def test_a_custom_feature_with_a_bounded_memory_needs_only_that_much():
     with pytest.raises(DataError, match="needs at least 200 bars"):
         signal(agent, MARKET.bars[-150:], position=0)
     assert signal(agent, MARKET.bars[-200:], position=0) == signal(agent, MARKET, position=0)
+
+
+def test_a_crash_in_the_first_weeks_is_found(agent):
+    assert monitor(agent, then(RETURNS[3999:4019] - 0.035)).drift
+    assert not monitor(agent, then(RETURNS[3999:4019])).drift
+
+
+def test_a_signal_says_when_prices_are_in_another_unit(agent):
+    assert "not for an ounce" in signal(agent, MARKET.bars / 10).notes[-1]

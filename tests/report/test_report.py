@@ -63,7 +63,7 @@ def test_pages_draw_offline_at_desktop_and_phone_width(study, tmp_path):
             page.on("pageerror", lambda error, problems=problems: problems.append(error))
             page.on("requestfailed", lambda request, problems=problems: problems.append(request))
             page.goto(path.as_uri())
-            assert page.locator(".chart .main-svg .trace").first.is_visible()
+            assert page.locator(".chart").first.locator(".trace:visible").count()
             assert page.locator(".js-plotly-plot").count() == figures
             assert page.evaluate("document.documentElement.scrollWidth") <= width
             assert (problems, page.evaluate("window.hacked")) == ([], None)

@@ -1,3 +1,4 @@
+import functools
 import os
 import socket
 import subprocess
@@ -206,3 +207,16 @@ def test_bad_studies_are_refused_before_training():
         goldenv.compare(MARKET, {"momentum": lambda view: 0})
     with pytest.raises(SettingError, match="seeds"):
         goldenv.compare(MARKET, seeds=0)
+
+
+def test_a_change_in_a_rewards_rare_branch_makes_another_run():
+    def identity(penalty):
+        table = {"penalty": penalty}
+        rewards = (
+            lambda step: step.log_return - table["penalty"] * (step.equity < 5000),
+            functools.partial(lambda step, size: size * (step.equity == 1), size=penalty),
+        )
+        return [goldenv.compare(MARKET, algos=[], reward=r).setup["id"] for r in rewards]
+
+    assert identity(0) == identity(0)
+    assert not set(identity(0)) & set(identity(5))

@@ -148,3 +148,17 @@ def test_a_lead_that_rests_on_two_lucky_bars_is_not_significant():
     lucky[[500, 1500]] = 0.05
     bootstrap = statistics.SharpeBootstrap({"lucky": lucky, "flat": 0 * lucky}, 252, 0)
     assert bootstrap.p_value("lucky", ["flat"]) > 0.05
+
+
+def test_baselines_may_short_if_a_candidate_does():
+    falling = simulate.random_walk(3000, drift=-0.002)
+    study = goldenv.compare(falling, {"short": lambda view: -1}, algos=[], positions=(0, 1))
+    assert not study.verdicts["short"].beats_baselines
+
+
+def test_whole_lots_do_not_decide_a_studys_ranking(gold):
+    def sharpes(**lots):
+        costs = Costs.preset("cfd", **lots)
+        return goldenv.compare(2 * gold.bars[-500:], algos=[], costs=costs).table["sharpe"]
+
+    assert (sharpes() - sharpes(lot_size=0)).abs().max() < 0.02

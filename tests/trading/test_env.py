@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import AutoresetMode
-from helpers import ID, make, random_bars
+from helpers import ID, make, market_of, random_bars
 
 import goldenv
+from goldenv import Costs
 from goldenv.errors import PolicyError
 
 MARKET = goldenv.load_market(random_bars(400, 0))
@@ -167,3 +168,18 @@ goldenv.baselines.LSTM()
 assert "torch" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_falling_below_one_lot_is_not_silent():
+    env = make(market_of([100] * 5), costs=Costs(lot_size=10, commission_bps=1), cash=1000)
+    env.reset()
+    assert [env.step(action)[-1]["position"] for action in (2, 1, 2)] == [1, 0, 0]
+    with pytest.warns(UserWarning, match="below one lot"):
+        env.step(2)
+
+
+def test_a_list_of_seeds_may_leave_some_out():
+    envs = gymnasium.make_vec(ID, 3, episode_length=5)
+    assert np.array_equal(envs.reset(seed=[7, None, 9])[0][::2], envs.reset(seed=7)[0][::2])
+    with pytest.raises(ValueError, match="needs 3 entries"):
+        envs.reset(seed=[1])

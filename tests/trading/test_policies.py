@@ -71,7 +71,14 @@ class Resetting(Counter):
         self.bars = 0
 
 
-@pytest.mark.parametrize("policy", [Counter, Counter(), Resetting(), Resetting().__call__])
+class Predicting(Counter):
+    def predict(self, observation):
+        return 1 + self(observation), None
+
+
+@pytest.mark.parametrize(
+    "policy", [Counter, Counter(), Resetting(), Resetting().__call__, Predicting()]
+)
 def test_a_stateful_policy_starts_each_run_afresh(policy):
     assert [backtest(policy, TEST).targets.sum() for _ in range(2)] == [2, 2]
 
