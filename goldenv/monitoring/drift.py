@@ -5,6 +5,7 @@ windows of scores are then judged against the same statistics on the reference's
 against textbook thresholds, which autocorrelation and clustered volatility would set off at once.
 """
 
+import itertools
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -23,6 +24,8 @@ MIN_REFERENCE = 4 * WINDOWS[0]
 FALSE_ALARMS = 0.006
 """The chance of any alarm on a stable process, all tests together, if statistics were normal.
 They have longer tails than that, which leaves room below the 5% that is promised."""
+RECORD = 1.55
+"""How many times the reference's wildest window is too wild, at the least."""
 
 
 @dataclass(frozen=True)
@@ -70,13 +73,12 @@ def find_drift(
         [len(reference.columns) if name in main else 1 for name in reference], reference.columns
     )
     scores, alarms = pd.DataFrame(0.0, recent.index, reference.columns), []
-    for name, share in (weights / weights.sum()).items():
-        old, new = (
-            normal_scores(frame[name].to_numpy(), reference[name].to_numpy())
-            for frame in (reference, recent)
-        )
+    # A lone series gets no more than an agent's main ones, on which the allowance was calibrated.
+    for name, share in (weights / weights.sum()).clip(upper=1 / 3).items():
+        old, new = reference[name].to_numpy(), recent[name].to_numpy()
+        ranked = _tests(normal_scores(old, old), normal_scores(new, old), FALSE_ALARMS * share)
         worst = np.zeros(len(new))
-        for test, window, ends, excess in _tests(old, new, FALSE_ALARMS * share):
+        for test, window, ends, excess in itertools.chain(ranked, _records(old, new)):
             worst[ends] = np.maximum(worst[ends], excess)
             alarms += [(end + 1 - window, end, name, test) for end in ends[excess > 1].tolist()]
         scores[name] = worst
@@ -86,9 +88,10 @@ def find_drift(
 
 def _tests(old: Floats, new: Floats, allowance: float) -> Iterator[tuple[str, int, Array, Floats]]:
     """Each test's name and window, the rows at which its windows end, and how far out each is."""
-    windows = max(MIN_RECENT, min(WINDOWS[0], len(new))), *WINDOWS[1:]  # a crash cannot wait
     tests = [
-        (name, statistic, window) for name, statistic in _STATISTICS.items() for window in windows
+        (name, statistic, window)
+        for name, statistic in _STATISTICS.items()
+        for window in _windows(new)
     ]
     tests += [("persistence", _persistence, WINDOWS[2]), ("ARMA structure", _arma_gain, WINDOWS[1])]
     for name, statistic, window in tests:
@@ -104,6 +107,27 @@ def _tests(old: Floats, new: Floats, allowance: float) -> Iterator[tuple[str, in
             ends,
             np.maximum((seen - centre) / (high - centre), (centre - seen) / (centre - low)),
         )
+
+
+def _windows(new: Floats) -> tuple[int, ...]:
+    return max(MIN_RECENT, min(WINDOWS[0], len(new))), *WINDOWS[1:]  # a crash cannot wait
+
+
+def _records(old: Floats, new: Floats) -> Iterator[tuple[str, int, Array, Floats]]:
+    """Moves far larger or smaller than in any window of the reference, in the form of `_tests`.
+
+    Ranks cannot show how far beyond the reference a value is. After years as varied as gold's,
+    their thresholds would let through a market a hundred times wilder.
+    """
+    if len(np.unique(old)) < len(old) / 2:  # positions and the like have no size to speak of
+        return
+    margin = RECORD + min(1.0, len(new) / len(old))  # a longer wait breaks more records by chance
+    for window in _windows(new)[:2]:
+        if window <= len(new) and 4 * window <= len(old):
+            usual, seen = (_rolling(abs(part - np.median(old)), window) for part in (old, new))
+            smaller = np.minimum(usual.min() / (seen + 1e-300), 100) / (2 * margin)
+            excess = np.maximum(seen / (margin * usual.max()), smaller)
+            yield "size", window, np.arange(window - 1, len(new)), excess
 
 
 def _limits(usual: Floats, window: int, chance: float) -> tuple[float, float, float]:
@@ -199,6 +223,6 @@ def _spans(
             index[min(start, found)],
             index[found],
             index[end],
-            end >= len(index) - WINDOWS[0] // 2,
+            bool(end >= len(index) - WINDOWS[0] // 2),
             moved,
         )

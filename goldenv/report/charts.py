@@ -120,7 +120,7 @@ def equity(study: Any) -> Figure:
 def trades(study: Any) -> Figure:
     traces = [line(study.market.bars["close"], "price", GOLD, 20_000)]
     colours = list(featured(study).items())[: max(3, len(study.verdicts))]
-    colours.sort(key=lambda pair: len(study.results[pair[0]].trades) < 2)  # open on one that trades
+    colours.sort(key=lambda pair: np.ptp(study.results[pair[0]].targets) == 0)  # traders first
     for place, (name, colour) in enumerate(colours):
         result, group = (
             study.results[name],

@@ -68,17 +68,12 @@ def fragility(study: Any) -> Table:
 
 
 def folds(study: Any) -> Table:
-    trained = bool(study.agents)
-    rows = [
-        [
-            str(fold.Index + 1),
-            *(f"{item.by_fold[fold.Index]:z.2f}" for item in study.fragility.values()),
-            f"{clock.show(fold.test_from)} to {clock.show(fold.test_to)}",
-            *[f"{clock.show(fold.train_from)} to {clock.show(fold.train_to)}"] * trained,
-        ]
-        for fold in study.folds.itertuples()
-    ]
-    return Table(["Fold", *study.fragility, "Traded", *["Trained on"] * trained], rows)
+    dates = {"Traded from": "test_from", "Traded to": "test_to"}
+    if study.agents:
+        dates = {"Trained from": "train_from", "Trained to": "train_to"} | dates
+    rows = [[label, *map(clock.show, study.folds[column])] for label, column in dates.items()]
+    rows += [[name, *map("{:z.2f}".format, f.by_fold)] for name, f in study.fragility.items()]
+    return Table(["Fold", *(str(number + 1) for number in range(len(study.folds)))], rows)
 
 
 def seeds(name: str, record: Any) -> str:

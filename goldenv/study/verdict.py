@@ -82,7 +82,7 @@ class Judge:
             f"Its Sharpe ratio is {sharpe[name]:.2f} against {sharpe[rival]:.2f} "
             f"for the best of them, {rival} "
             f"(difference {lead:+.2f}, 95% interval {low:+.2f} to {high:+.2f}; "
-            f"one-sided {chance})."
+            f"corrected {chance})."
         )
         if beats:
             answer = (

@@ -148,3 +148,9 @@ def test_a_crash_in_the_first_weeks_is_found(agent):
 
 def test_a_signal_says_when_prices_are_in_another_unit(agent):
     assert "not for an ounce" in signal(agent, MARKET.bars / 10).notes[-1]
+
+
+@pytest.mark.parametrize(("scale", "drift"), [(1, False), (5, True), (0.05, True)])
+def test_a_varied_reference_does_not_hide_a_gross_change(gold, scale, drift):
+    returns = pd.Series(gold.returns, gold.index)
+    assert monitor(returns["2000":"2015"], scale * returns["2016"]).drift == drift
