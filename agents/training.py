@@ -83,6 +83,7 @@ def train(
             own = [callbacks] if isinstance(callbacks, BaseCallback) else callbacks
             model.learn(steps, [checkpoints, *own], tb_log_name=f"{name}_seed_{seed}")
         model.logger.close()
+        checkpoints.locals.clear()  # a cycle that would keep every job's copy of the market alive
         times = market.index[0], market.index[cut], market.index[-1]
         training = Training(
             market.name, *times, market.bar_size, market.history.index[0], market.related_lag

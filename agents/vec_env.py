@@ -39,7 +39,7 @@ class GoldVecEnv(VecEnv):
         observations, rewards, terminated, truncated, self._latest = self.envs.step(self._actions)
         infos: list[dict[str, Any]] = [{}] * self.num_envs
         ended = terminated | truncated
-        for index in np.flatnonzero(ended).tolist():
+        for index in np.flatnonzero(ended).tolist() if "final_obs" in self._latest else ():
             infos[index] = {
                 "terminal_observation": self._latest["final_obs"][index],
                 "TimeLimit.truncated": bool(truncated[index]),

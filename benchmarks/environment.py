@@ -57,11 +57,24 @@ def walk_many(envs, steps):
     return job
 
 
-def learn(envs, steps, network):
+def learn(envs, steps):
     recipe = RECIPES["ppo"]
-    settings = recipe.arguments | {"policy_kwargs": recipe.network | network}
+    settings = recipe.arguments | {"policy_kwargs": dict(recipe.network)}
     model = PPO("MlpPolicy", envs, seed=0, device="cpu", **settings)
     return lambda: model.learn(steps)
+
+
+class Idle(GoldVecEnv):
+    """An environment that does no work, which shows what PPO itself costs."""
+
+    def reset(self):
+        super().reset()
+        self.step_async(np.zeros(self.num_envs))
+        self.answer = super().step_wait()
+        return self.answer[0]
+
+    def step_wait(self):
+        return self.answer
 
 
 def row(work, ours, theirs):
@@ -90,14 +103,10 @@ def rows():
     )
 
     steps = 16 * 32 * 256
-    envs = GoldVecEnv(MARKET, 256), DummyVecEnv([lambda: peer(fastest)] * 256)
-    networks = {
-        "PPO with the default recipe, 256 environments": {},
-        "the same, with a hidden layer in the policy too": {"net_arch": [32]},
-    }
-    for work, network in networks.items():
-        ours, theirs = best_seconds(*(learn(env, steps, network) for env in envs))
-        yield row(work, steps / ours, steps / theirs)
+    envs = GoldVecEnv(MARKET, 256), Idle(MARKET, 256), DummyVecEnv([lambda: peer(fastest)] * 256)
+    ours, idle, theirs = best_seconds(*(learn(env, steps) for env in envs), rounds=20)
+    yield row("PPO with the default recipe, 256 environments", steps / ours, steps / theirs)
+    yield row("the same on an environment that does nothing", steps / idle, steps / theirs)
 
 
 if __name__ == "__main__":

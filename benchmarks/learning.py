@@ -39,7 +39,7 @@ def rows():
     for algo, market, count in cases:
         trials = (delayed(trial)(algo, market, FIRST_SEED + seed) for seed in range(count))
         scores, seconds = np.transpose(Parallel(-1)(trials))
-        show = "{:.3f} Sharpe".format if market == "noise" else "{:.0%}".format
+        show = "{:z.3f} Sharpe".format if market == "noise" else "{:.0%}".format
         yield (
             algo,
             market,

@@ -41,7 +41,7 @@ def rows(folder):
     for name, form in FORMATS.items():
         path = f"path = {str(folder / f'{name}.csv')!r}\n"
         runs = [
-            [measure(path + script) for script in (OURS, THEIRS.format(*form))] for _ in range(2)
+            [measure(path + script) for script in (OURS, THEIRS.format(*form))] for _ in range(3)
         ]
         (ours, memory), (theirs, _) = map(min, zip(*runs, strict=True))
         yield name, f"{ours:.1f}", f"{theirs:.1f}", f"{ours / theirs:.2f}x", f"{memory:.1f}"

@@ -1,6 +1,5 @@
 """From a table to clean bars: what is dropped, what is mended and what is refused."""
 
-import functools
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -69,7 +68,7 @@ class Reader:
         bars = {
             role: values
             for role, values in bars.items()
-            if role in ("close", "spread") or np.nansum(values)
+            if role in ("close", "spread") or (values > 0).any()
         }
         self._mend(bars)
         frame = pd.DataFrame(bars, pd.DatetimeIndex(times, name="time"), copy=False)
@@ -128,18 +127,19 @@ class Reader:
     def _mend(self, bars: Bars) -> None:
         close = bars["close"]
         prices = [bars[role] for role in PRICES if role in bars]
-        self.repairs["completed {} from the close"] += int(np.isnan(sum(prices)).sum())
+        lacking = np.any([np.isnan(price) for price in prices], axis=0)
+        self.repairs["completed {} from the close"] += int(lacking.sum())
         for role, values in bars.items():
             np.copyto(values, close if role in PRICES else 0, where=np.isnan(values))
         widened = np.zeros(len(close), bool)
-        bounds = {
-            role: functools.reduce(extreme, prices)
-            for role, extreme in (("high", np.maximum), ("low", np.minimum))
-            if role in bars
-        }
-        for role, bound in bounds.items():
-            widened |= bound != bars[role]
-        bars |= bounds
+        for role, beyond in (("high", np.greater), ("low", np.less)):
+            if role not in bars:
+                continue
+            bars[role] = bars[role].copy()
+            for price in prices:
+                outside = beyond(price, bars[role])
+                np.copyto(bars[role], price, where=outside)
+                widened |= outside
         self.repairs["widened the range of {}"] += int(widened.sum())
         if "spread" in bars and (bars["spread"] % 1 == 0).all():
             bars["spread"] *= _points(prices)

@@ -65,7 +65,7 @@ def _as_utf8(content: bytes, name: str) -> bytes:
     ).best()
     if text is None:
         raise DataError(f"{name} is not text; other kinds of file are known by their extension")
-    return text.output()
+    return content if text.encoding == "utf_8" and not text.bom else text.output()  # spare a copy
 
 
 def _read(path: Path) -> bytes:
