@@ -182,6 +182,9 @@ class Market:
         first, last = (clock.show(self.index[row]) for row in (0, -1))
         return f"{self.name}: {len(self):,} bars, {first} to {last}"
 
+    def __copy__(self) -> Self:
+        return replace(self, _cache=dict(self._cache))
+
     def __deepcopy__(self, memo: object) -> Self:
         return self  # Gymnasium deep-copies the arguments of `make` whenever `spec` is read
 

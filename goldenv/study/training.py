@@ -1,6 +1,7 @@
 """Training a study's agents: one job for each algorithm, fold, seed and tuning trial."""
 
 import contextlib
+import copy
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -102,7 +103,7 @@ class Trainer:
     def _work(self, job: Job) -> Callable[[], Agent]:
         return functools.partial(
             agents.train,
-            self._spans[job.fold],
+            copy.copy(self._spans[job.fold]),  # one job fills its cache while another's is pickled
             job.algo,
             job.seed,
             hyperparameters=self.plan.hyperparameters | job.tuned,
