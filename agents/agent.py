@@ -22,6 +22,7 @@ from goldenv.trading.observer import Observer, observation_space
 from goldenv.trading.policies import Policy
 from goldenv.trading.session import Session
 from goldenv.trading.settings import Settings
+from goldenv.trading.user_code import name_of
 
 REFERENCE_BARS = 30_000
 _LOOKBACK = 2000
@@ -248,10 +249,10 @@ def reference_of(market: Market) -> dict[str, Array]:
 def ensemble(agents: Sequence[Agent]) -> Agent:
     """One agent that averages the action probabilities, votes or targets of several seeds."""
     kinds = {
-        json.dumps(
-            [a.algo, a.settings.to_plain(), vars(a.blueprint), vars(a.training), a.fallback],
-            default=str,
-            sort_keys=True,
+        (
+            *(a.algo, a.observation_names, a.training, a.fallback),
+            # By name, since a function that comes back from a worker is a copy.
+            json.dumps([a.settings.to_plain(), vars(a.blueprint)], default=name_of, sort_keys=True),
         )
         for a in agents
     }

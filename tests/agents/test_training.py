@@ -156,3 +156,14 @@ def test_an_agent_that_holds_gold_buys_again_after_a_stop(positions):
 def test_unlike_agents_make_no_ensemble(other):
     with pytest.raises(ValueError, match="an ensemble needs"):
         agents.ensemble([agents.train(TRAIN, steps=1), agents.train(TRAIN, steps=1, **other)])
+
+
+def test_an_ensemble_needs_the_same_related_series_but_not_the_same_function_objects():
+    def trained(related):
+        market = goldenv.load_market(TRAIN.bars, related=[TRAIN.bars["close"].rename(related)])
+        network = {"activation_fn": lambda: torch.nn.LeakyReLU(0.2)}
+        return agents.train(market, steps=1, hyperparameters={"policy_kwargs": network})
+
+    assert len(agents.ensemble([trained("silver"), trained("silver")]).members) == 2
+    with pytest.raises(ValueError, match="an ensemble needs"):
+        agents.ensemble([trained("silver"), trained("oil")])
