@@ -184,20 +184,25 @@ class Agent(Policy):
             observations[:, step, :width] = features[:, step * shift : step * shift + width]
         observations[:, :, width:] = account[:, None].clip(-LIMIT, LIMIT)
         menu, reach = self.settings.menu, self.settings.reach
-        wanted = np.full((len(features), 1), self._holding)
-        if self.settings.has_stops and self.settings.cooldown is None:
-            # Asking for flat lifts the bar on re-entry, or one stop would end the holding for good.
-            barred = observations[:, -1, self.observation_names.index("blocked_side")]
-            wanted[barred * self._holding > 0] = -1e-9 * self._holding * bool(len(menu))
-        votes = (
-            np.eye(len(menu))[abs(menu - wanted).argmin(axis=1)] if len(menu) else wanted / reach
-        )
-        total = votes * (len(self.members) - len(self._networks))
+        total = self._holding_opinion(observations) * (len(self.members) - len(self._networks))
         for network in self._networks:
             total += opinions(network, observations)
         return np.asarray(
             menu[total.argmax(axis=1)] if len(menu) else reach * total[:, 0] / len(self.members)
         )
+
+    def _holding_opinion(self, observations: Array) -> Floats:
+        """What a member that only holds gold would do, in the form of `opinions`."""
+        settings, barred = self.settings, np.zeros((len(observations), 1), bool)
+        if settings.has_stops and settings.cooldown is None:
+            # Asking for flat lifts the bar on re-entry, or one stop would end the holding for good.
+            sides = observations[:, -1:, self.observation_names.index("blocked_side")]
+            barred = sides * self._holding > 0
+        if settings.continuous:
+            return np.where(barred, 0.0, self._holding / settings.reach)
+        # The position nearest to flat; between two, the other side, which lifts the bar too.
+        flat = min(settings.menu, key=lambda position: (abs(position), position * self._holding))
+        return np.asarray(settings.menu == np.where(barred, flat, self._holding), dtype=float)
 
     @cached_property
     def _holding(self) -> float:
