@@ -39,7 +39,9 @@ def check_number(
     name: str, value: object, low: float = -math.inf, high: float = math.inf, *, above: bool = False
 ) -> None:
     """Refuse anything but a finite number from `low` (exclusive if `above`) to `high`."""
-    number = float(value) if isinstance(value, Real) else math.nan
+    number = math.nan
+    if isinstance(value, Real) and not isinstance(value, bool):  # NumPy's bools are not Real
+        number = float(value)
     if math.isfinite(number) and (low < number if above else low <= number) and number <= high:
         return
     limits = [f" {'above' if above else 'of at least'} {low:g}"] if low > -math.inf else []

@@ -35,13 +35,19 @@ def gather(
         name, equals, text = assignment.partition("=")
         if not equals:
             raise SettingError(f"--set takes NAME=VALUE, not {assignment!r}")
-        *group, key = name.strip().replace("-", "_").split(".", 1)
-        if group == ["hyperparameters"]:
-            chosen[group[0]] = (
-                settings.get(group[0], {}) | chosen.get(group[0], {}) | {key: _value(text)}
-            )
-        else:
+        name = name.strip().replace("-", "_")
+        group, dot, key = name.partition(".")
+        if not dot:
+            chosen[name] = _value(text)
+        elif group == "hyperparameters":
+            chosen[group] = _table(settings | chosen, group) | {key: _value(text)}
+        elif group == "costs" and key in [field.name for field in fields(Costs)]:
             chosen[key] = _value(text)
+        else:
+            raise SettingError(
+                f"unknown setting {name!r}: a dot goes only in hyperparameters.NAME, or in "
+                "costs.NAME for a cost such as spread_bps"
+            )
     if extra_features:
         chosen["features"] = [
             *_listed((settings | chosen).get("features", "default")),
@@ -152,6 +158,13 @@ def _value(text: str) -> Any:
         except tomllib.TOMLDecodeError:
             continue
     return text.split(",") if "," in text.strip(",") else text
+
+
+def _table(settings: dict[str, Any], name: str) -> dict[str, Any]:
+    table = settings.get(name, {})
+    if not isinstance(table, dict):
+        raise SettingError(f"{name} must be a dict, not {table!r}")
+    return table
 
 
 def _listed(value: Any) -> list[Any]:
