@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
+from scipy import fft, special
 
 from goldenv.compiled import Floats
 from goldenv.errors import DataError
@@ -62,16 +62,19 @@ def _portmanteau(values: Floats) -> tuple[list[float], float]:
 def diebold_mariano(errors: Floats, rival_errors: Floats, horizon: int = 1) -> tuple[float, float]:
     """The statistic, negative when `errors` are the smaller, and its two-sided p-value.
 
-    It uses squared errors, a Newey-West variance, and Harvey's correction for short samples.
+    It uses squared errors. Their gap's long-run variance is the mean square of its slowest cosine
+    waves (Lazarus, Lewis, Stock and Watson), so the statistic follows Student's t even when few
+    forecasts are independent. Newey and West's variance is too small for forecasts that overlap.
     """
     gaps = errors**2 - rival_errors**2
-    count, centred = len(gaps), gaps - gaps.mean()
-    lags = min(count - 1, 2 * (horizon - 1) + int(4 * (count / 100) ** (2 / 9)))
-    variance = centred @ centred
-    for lag in range(1, lags + 1):
-        variance += 2 * (1 - lag / (lags + 1)) * (centred[lag:] @ centred[:-lag])
-    if variance <= 0:
+    if np.ptp(gaps) == 0:
         return 0.0, 1.0
-    correction = (count + 1 - 2 * horizon + horizon * (horizon - 1) / count) / count
-    statistic = float(gaps.sum() * np.sqrt(correction / variance))
-    return statistic, float(2 * special.stdtr(count - 1, -abs(statistic)))
+    count = len(gaps)
+    # Overlap damps faster waves. Those of six horizons or longer keep nearly all their size.
+    waves = max(1, int(min(count ** (2 / 3), count / (3 * horizon))))
+    sizes = fft.dct(gaps, norm="ortho")[1 : waves + 1]
+    variance = np.mean(sizes**2)
+    if variance == 0:
+        return 0.0, 1.0
+    statistic = float(gaps.mean() * np.sqrt(count / variance))
+    return statistic, float(2 * special.stdtr(waves, -abs(statistic)))

@@ -245,12 +245,31 @@ def test_the_screen_is_not_fooled_by_clustering():
     assert screen(returns).autocorrelations == approx(sm.acf(returns, nlags=10)[1:])
 
 
-def test_diebold_mariano_matches_a_newey_west_regression():
-    from statsmodels.api import OLS
+def test_diebold_mariano_matches_a_regression_on_cosines():
+    errors, rival = np.random.default_rng(0).normal(size=(2, 120)) * [[1], [1.3]]
+    gaps = errors**2 - rival**2
+    cosines = np.cos(np.pi * np.outer(np.arange(120) + 0.5, np.arange(1, 9)) / 120)
+    explained = cosines @ np.linalg.lstsq(cosines, gaps)[0]
+    expected = gaps.mean() / np.sqrt(explained @ explained / 8 / 120)
+    assert diebold_mariano(errors, rival, 5)[0] == approx(expected)
+    assert diebold_mariano(errors, errors, 5) == (0, 1)
 
-    errors, rival = np.random.default_rng(0).normal(size=(2, 100)) * [[1], [1.3]]
-    reference = OLS(errors**2 - rival**2, np.ones(100)).fit(cov_type="HAC", cov_kwds={"maxlags": 4})
-    assert diebold_mariano(errors, rival)[0] == approx(reference.tvalues[0] * 0.99**0.5)
+
+def rejections(horizon, count, ratio=1.0):
+    """How often two models differ, when their errors overlap and one's are `ratio` times larger."""
+    shocks = np.random.default_rng(count).normal(size=(1500, 2, count + horizon)).cumsum(axis=2)
+    errors = shocks[..., horizon:] - shocks[..., :-horizon]
+    return np.mean([diebold_mariano(a, ratio * b, horizon)[1] < 0.05 for a, b in errors])
+
+
+@pytest.mark.parametrize("count", [60, 250, 1000])
+@pytest.mark.parametrize("horizon", [1, 5, 20, 50])
+def test_diebold_mariano_rejects_one_in_twenty_pairs_of_equal_models(horizon, count):
+    assert rejections(horizon, count) == approx(0.05, abs=0.017)
+
+
+def test_diebold_mariano_finds_a_worse_model():
+    assert rejections(20, 1000, ratio=1.6) > 0.9
 
 
 def test_fingerprints_tell_32_sources_apart():
