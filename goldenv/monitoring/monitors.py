@@ -1,5 +1,6 @@
 """`monitor`: whether an agent, or any other model, still faces the market that it knew."""
 
+from collections.abc import Collection
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -11,6 +12,7 @@ from goldenv.errors import DataError, SettingError
 from goldenv.market import clock
 from goldenv.market.loading import as_market
 from goldenv.market.market import Market
+from goldenv.monitoring.clockwork import clock_columns, clock_features
 from goldenv.monitoring.drift import MIN_RECENT, WINDOWS, Span, find_drift
 from goldenv.monitoring.trends import Trend, find_trends
 from goldenv.trading.backtesting import record
@@ -119,8 +121,18 @@ def monitor(reference: Any, recent: Any) -> Health:
         raise SettingError(
             f"the reference has the columns {list(old)}, but the new values have {list(new)}"
         )
+    old, new = _without_clock(old, new)
     drift = find_drift(old, new)
     return Health(len(new), drift.spans, find_trends(old, new), drift.scores)
+
+
+def _without_clock(
+    old: pd.DataFrame, new: pd.DataFrame, known: Collection[str] = ()
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Both tables without the columns that only tell the time, some of which may be `known`."""
+    names = clock_columns(pd.concat([old, new])).union(known)
+    kept = [name for name in old if name not in names]
+    return old[kept], new[kept]
 
 
 def _frame(values: Any, name: str) -> pd.DataFrame:
@@ -151,6 +163,7 @@ def _monitor_agent(agent: Any, market: Market) -> Health:
     market.require(start + 1, "monitoring this agent")
     present = market.span(start - 1, len(market))
     old, new = _channels(agent, past), _channels(agent, present)
+    old, new = _without_clock(old, new, clock_features(agent.settings.features, market))
     # Refits make forecasts jump from year to year in any market, and the returns that they come
     # from are tested directly.
     silent = [f"forecast_{feature.name}" for feature in agent.settings.features if feature.forecast]

@@ -141,6 +141,35 @@ def test_a_custom_feature_with_a_bounded_memory_needs_only_that_much():
     assert signal(agent, MARKET.bars[-200:], position=0) == signal(agent, MARKET, position=0)
 
 
+def hours_with_holidays():
+    """Round weeks of hours. The last ones close early on some days."""
+    times = pd.date_range("2023-01-02", periods=4200, freq="h")
+    early = (times > "2023-05-20") & (times.day % 3 == 0) & (times.hour > 8)
+    times = times[(times.day_of_week < 5) & ~early]
+    return goldenv.load_market(pd.Series(simulate.random_walk(len(times), 1).close, times))
+
+
+def test_holidays_do_not_set_off_features_that_tell_the_time():
+    def own(bars):
+        there = bars.index.tz_localize("UTC").tz_convert("America/New_York")
+        return pd.DataFrame({"open": there.hour > 9, "move": bars["close"].diff() > 0}, bars.index)
+
+    market = hours_with_holidays()
+    agent = agents.train(market.between(end="2023-05-19"), steps=1, features=["calendar", own])
+    health = monitor(agent, market)
+    assert health.advice == "keep"
+    assert set(health.scores) == {"market_return", "agent_return", "target", "own_move"}
+
+
+def test_dated_columns_that_tell_the_time_are_no_evidence_but_others_are():
+    times = hours_with_holidays().index
+    table = pd.DataFrame({"wave": np.sin(times.hour / 4), "late": times.hour > 15}, times)
+    assert not monitor(table[:"2023-05-19"], table["2023-05-20":]).drift
+    table["switch"] = times >= "2023-06-01"
+    [span] = monitor(table[:"2023-05-19"], table["2023-05-20":]).spans
+    assert list(span.moved) == ["switch"]
+
+
 def test_a_crash_in_the_first_weeks_is_found(agent):
     assert monitor(agent, then(RETURNS[3999:4019] - 0.035)).drift
     assert not monitor(agent, then(RETURNS[3999:4019])).drift
