@@ -49,6 +49,13 @@ READING = {
     "sheet": _text("--sheet", "NAME", "The sheet of a workbook."),
     "related": Annotated[list[str] | None, Option(metavar="COLUMN|FILE", help="A related series.")],
     "related_lag": Annotated[int | None, Option(help="Bars by which related series lag.")],
+    "zone": _text(
+        "--zone", "ZONE", "The clock of the prices, such as Europe/Athens, UTC-5 or metatrader."
+    ),
+    "related_zone": Annotated[
+        list[str] | None,
+        Option(metavar="ZONE", help="The clock of related files: once for all, or once for each."),
+    ],
     "date_order": _text("--date-order", "dmy|mdy|ymd", "The order of day, month and year."),
     "decimal": _text("--decimal", ".|,", "The decimal mark."),
     "timeframe": _text("--timeframe", "SIZE", "Resample to larger bars, such as 4h or 1d."),

@@ -1,6 +1,5 @@
 """Arithmetic on bar times."""
 
-import re
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,6 @@ from goldenv.compiled import Array, Floats
 from goldenv.errors import SettingError
 
 DAY = np.timedelta64(1, "D")
-_UNITS = {"s": "s", "m": "m", "min": "m", "h": "h", "d": "D", "w": "W"}
-_UNITS |= dict.fromkeys(("mo", "mn", "me", "ms"), "M")
 
 
 def timestamp(value: Any, setting: str, utc: bool = True) -> pd.Timestamp:
@@ -59,11 +56,6 @@ def elapsed_years(times: Array) -> Floats:
     return np.asarray(np.diff(times, prepend=times[:1]) / DAY / 365)
 
 
-def bars_per_year(times: Array) -> float:
-    years = (times[-1] - times[0]) / DAY / 365.25
-    return float((len(times) - 1) / years) if years else float("nan")
-
-
 def bar_ends(times: Array, sizes: Array | None = None) -> Array:
     """When each bar finishes, taking its time to be its start. Sizes default to the usual gap."""
     sizes = np.full(len(times), usual_gap(times)) if sizes is None else sizes
@@ -73,21 +65,3 @@ def bar_ends(times: Array, sizes: Array | None = None) -> Array:
         rows = long[months == count]
         ends[rows] = pd.DatetimeIndex(times[rows]) + pd.DateOffset(months=int(count))
     return np.asarray(ends)
-
-
-def bucket_bounds(times: Array, timeframe: str) -> tuple[Array, Array]:
-    """The start and end of the larger bar that each time falls in. Weeks start on Monday."""
-    text = re.sub(r"^(MN|[MHDW])(\d+)$", r"\2 \1", str(timeframe).strip())  # MetaTrader's H4
-    match = re.fullmatch(r"(\d*)( ?)([A-Za-z]+)", text)
-    unit = match and _UNITS.get("min" if match.group(2, 3) == (" ", "M") else match[3].lower())
-    if match and match.group(2, 3) == ("", "M"):
-        unit = "M"
-    if not match or not unit or int(match[1] or 1) == 0:
-        raise SettingError(f"timeframe must be like 15min, 4h, 1d, 1w or 1mo, not {timeframe!r}")
-    count = int(match[1] or 1)
-    shift = 3 * DAY * (unit == "W")  # NumPy's weeks start on Thursday
-    ticks = (times + shift).astype(f"datetime64[{unit}]").astype(np.int64) // count * count
-    start, end = (
-        t.astype(f"datetime64[{unit}]").astype(times.dtype) - shift for t in (ticks, ticks + count)
-    )
-    return start, end

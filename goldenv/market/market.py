@@ -12,7 +12,7 @@ import pandas as pd
 from goldenv import trailing
 from goldenv.compiled import Array, Floats
 from goldenv.errors import DataError, SettingError
-from goldenv.market import clock
+from goldenv.market import clock, timeframes, years
 
 Time = Any  # whatever pandas.Timestamp accepts
 _COMBINE = {"open": "first", "high": "max", "low": "min", "close": "last"}
@@ -33,12 +33,16 @@ class Market:
     start: int = 0
     """The row of `history` at which `bars` begins."""
     utc: bool = False
-    """Whether the source gave times of day with their zone. Times are then in UTC."""
+    """Whether times are in UTC: they had a zone or were given one, or they were unix times."""
     related_lag: int | None = None
     repairs: tuple[str, ...] = ()
     """What was dropped and mended as the source was read."""
     columns: dict[str, str] = field(default_factory=dict)
     """The source's column behind each column of `bars`."""
+    zone_known: bool = False
+    """Whether a zone bears `utc` out. Unix times alone may count a broker's clock."""
+    waits: tuple[str, ...] = ()
+    """How long each related series waits before it is visible, and why."""
     _cache: dict[Hashable, Array] = field(default_factory=dict)
 
     @property
@@ -89,14 +93,35 @@ class Market:
 
     @property
     def summary(self) -> str:
-        """What was read, dropped and mended."""
+        """What was read, dropped and mended, what is missing, and how long related series wait."""
         source = f", prices from {self.columns['close']}" if self.columns else ""
-        bars = f"{self}{' UTC' * self.utc}, {clock.show_duration(self.bar_size)} each{source}"
-        return "; ".join([bars, *self.repairs])
+        size = clock.show_duration(self.bar_size)
+        zone = ""
+        if self.utc:
+            zone = " UTC" if self.zone_known else " unix time"
+        bars = f"{self}{zone}, {size} each{source}"
+        return "; ".join([bars, *self.repairs, *self._describe_holes(), *self.waits])
 
-    @property
+    @cached_property
+    def holes(self) -> Array:
+        """The rows of `bars` that a hole follows: weeks or more in which bars are missing."""
+        return _frozen(years.holes(self.times[self.start :]))
+
+    @cached_property
     def bars_per_year(self) -> float:
-        return clock.bars_per_year(self.times[self.start :])
+        """The bars in a year of such trading. Nights and weekends count as time; holes do not."""
+        return years.bars_per_year(self.times[self.start :])
+
+    def _describe_holes(self) -> list[str]:
+        if not len(self.holes):
+            return []
+        starts = self.index[self.holes]
+        ends = self.index[self.holes + 1]
+        longest = (ends - starts).argmax()
+        start = starts[longest]
+        end = ends[longest]
+        which = "a hole" if len(starts) == 1 else f"{len(starts):,} holes, the longest"
+        return [f"{which} of {(end - start).days:,} days, {clock.show(start)} to {clock.show(end)}"]
 
     def split(self, at: float | Time) -> tuple[Self, Self]:
         """The bars before a time or a fraction, and the bars from there on."""
@@ -126,12 +151,12 @@ class Market:
 
     def resample(self, timeframe: str) -> Self:
         """Larger bars, such as `4h`, `1d`, `1w` or `1mo`. An unfinished last one is dropped."""
-        starts, ends = clock.bucket_bounds(self.times, timeframe)
+        starts, ends = timeframes.bucket_bounds(self.times, timeframe)
         own_ends = clock.bar_ends(self.times)
         if (own_ends - self.times > ends - starts).all():
             raise SettingError(f"timeframe {timeframe} is finer than the bars of {self.name}")
         # A bar that straddles a boundary joins the later side, by when its close is known.
-        starts, ends = clock.bucket_bounds(own_ends - np.timedelta64(1, "us"), timeframe)
+        starts, ends = timeframes.bucket_bounds(own_ends - np.timedelta64(1, "us"), timeframe)
         finished = ends <= own_ends[-1]
         if not finished[self.start :].any():
             raise DataError(f"{self.name} holds no finished bar of {timeframe}")

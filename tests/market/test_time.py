@@ -38,8 +38,8 @@ def test_zones_can_prove_which_closed_first():
 
 
 def test_a_slower_series_waits_for_its_own_bar_to_end():
-    seen = visible(counting("2024-01-08", 50, "h"), counting("2024-01-08", 3, "D"))
-    assert seen == [0] * 24 + [1] * 24 + [2] * 2
+    seen = visible(counting("2024-01-08", 76, "h"), counting("2024-01-08", 3, "D"))
+    assert seen == [0] * 50 + [1] * 24 + [2] * 2  # a day, 26 hours for the clocks, and a bar
     assert visible(counting("2024-01-30", 4, "D"), counting("2023-12-01", 3, "MS")) == [0, 1, 2, 2]
 
 
@@ -88,6 +88,52 @@ def test_resampling_matches_pandas_and_drops_the_unfinished_bar():
     assert days.resample("1mo").close.tolist() == [31, 60]
     with pytest.raises(SettingError, match="finer"):
         days.resample("1h")
+
+
+@pytest.mark.parametrize(
+    ("spellings", "rule"),
+    [
+        (["100ms", "0.1s", "100 milliseconds"], "100ms"),
+        (["15min", "15m", "M15", "m15", "15 minutes", "900s"], "15min"),
+        (["90min", "1.5h", "1h30min", datetime.timedelta(minutes=90)], "90min"),
+        (["1d", "D1", "D", "1 day", "24H"], "1D"),
+        (["1w", "W1", "1wk", "1 week"], "W-MON"),
+        (["1mo", "MN1", "1M", "MS", "ME", "month"], "MS"),
+        (["3mo", "1q"], "QS"),
+        (["12mo", "1y", "1 year"], "YS"),
+    ],
+)
+def test_a_timeframe_means_what_it_says(spellings, rule):
+    prices = counting("2024-01-01", 900, {"100ms": "10ms"}.get(rule, "D"))
+    if "min" in rule:
+        prices = counting("2024-01-01", 900, "min")
+    expected = prices.resample(rule, closed="left", label="left").last()[:2]
+    for spelling in spellings:
+        found = load_market(prices).resample(spelling).bars["close"][:2]
+        assert found.to_dict() == expected.to_dict(), spelling
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "15M",
+        "15mn",
+        "100MS",
+        "15",
+        15,
+        "0h",
+        "0w",
+        "-1h",
+        "1.5mo",
+        "1ns",
+        "1h30",
+        "h" * 3,
+        "999999d",
+    ],
+)
+def test_a_doubtful_timeframe_is_refused(spelling):
+    with pytest.raises(SettingError, match="timeframe"):
+        load_market(counting("2024-01-01", 900, "min")).resample(spelling)
 
 
 def test_start_and_end_keep_only_finished_bars():

@@ -14,8 +14,10 @@ from goldenv.market import clock
 from goldenv.market.reading import columns, dates, numbers
 from goldenv.market.reading.columns import PRICES, Roles
 from goldenv.market.reading.table import Column, Table
+from goldenv.market.reading.zones import Clock, Zone
 
 Bars = dict[str, Floats]
+HOUR = np.timedelta64(1, "h")
 
 
 @dataclass
@@ -25,13 +27,14 @@ class Reader:
     table: Table
     date_order: str | None = None
     decimal: str | None = None
+    zone: Zone | None = None
 
     def __post_init__(self) -> None:
         self._day, clock_column = columns.time_columns(self.table)
         self.values = columns.value_columns(self.table, (self._day, clock_column))
-        self.times, self.utc = dates.parse_times(
-            self.table, self._day, clock_column, self.date_order
-        )
+        stamps = dates.parse_times(self.table, self._day, clock_column, self.date_order)
+        self.times, self.clock = self._place(stamps)
+        self._unplaced = np.isnat(self.times) & ~np.isnat(stamps.times)
         self.time_name = " + ".join(column.name for column in (self._day, clock_column) if column)
         self.repairs: Counter[str] = Counter()
 
@@ -48,7 +51,9 @@ class Reader:
             if role in roles
         }
         rows = self._usable_rows(read["close"], roles["close"])
-        self.repairs["dropped {} with no price"] += len(self.times) - len(rows)
+        unplaced = int(self._unplaced.sum())
+        self.repairs["dropped {} with no price"] += len(self.times) - len(rows) - unplaced
+        self.repairs["dropped {} that could be in either of two hours"] += unplaced
         for role, values in read.items():
             wrong = np.isinf(values[rows]) | (
                 values[rows] <= 0 if role in PRICES else values[rows] < 0
@@ -87,6 +92,33 @@ class Reader:
         )
         return pd.Series(values[rows], pd.DatetimeIndex(self.times[rows]), name=column.name)
 
+    def _place(self, stamps: dates.Stamps) -> tuple[Array, Clock]:
+        """The times in UTC, where the table or the user gives their zone; or else as written."""
+        times = stamps.times
+        if self.zone and stamps.ahead is not None:
+            expected = self.zone.ahead(times - stamps.ahead)
+            differs = (expected != stamps.ahead) & ~np.isnat(times)
+            if differs.any():
+                problem = f"has its own zone, which is not {self.zone.name}: name none for it"
+                self.table.refuse(self._day, differs.argmax(), problem)
+        # Midnights name a day, and not when its prices were set. In UTC it could be the day before.
+        if not (times > times.astype("datetime64[D]")).any():
+            return times, Clock(date_zone=self.zone)
+        if stamps.ahead is not None:
+            return times - stamps.ahead, Clock(utc=True, known=True)
+        if self.zone is None:
+            return times, Clock(utc=stamps.unix)
+        utc = self.zone.to_utc(times)
+        skipped = (utc + self.zone.ahead(utc) != times) & ~np.isnat(utc)
+        # A longer bar may be named after an hour that it would have begun in.
+        if skipped.any() and clock.usual_gap(np.unique(times[~np.isnat(times)])) <= HOUR:
+            problem = (
+                f"is in the hour that {self.zone.name} skips, so the file keeps another clock, "
+                "perhaps a fixed one such as UTC+2"
+            )
+            self.table.refuse(self._day, skipped.argmax(), problem)
+        return utc, Clock(utc=True, known=True)
+
     def _numbers(self, column: Column, mark: str, role: str) -> Floats:
         strict = role not in ("volume", "spread")
         if not strict:  # volumes have their own habits, such as 1,234 beside prices of 1234.5
@@ -101,7 +133,7 @@ class Reader:
         """The rows with a time and a value, oldest first."""
         dated, priced = ~np.isnat(self.times), ~np.isnan(values)
         rows = np.flatnonzero(dated & priced)
-        for row in np.flatnonzero(priced & ~dated):
+        for row in np.flatnonzero(priced & ~dated & ~self._unplaced):
             label = str(self._day.cells[int(row)].as_py() or "")
             if not (len(rows) and row > rows[-1] and re.fullmatch(r"\D+", label)):  # as in "Total"
                 self.table.refuse(self._day, row, "is not a date, or its time of day is not valid")

@@ -7,6 +7,7 @@ distinct one is parsed once.
 import datetime as dt
 import functools
 import re
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -57,22 +58,32 @@ def looks_like_clock(cell: str) -> bool:
     return bool(re.match(r"\d{1,2}:\d\d", cell) and _CLOCK.fullmatch(cell.upper()))
 
 
-def parse_times(
-    table: Table, column: Column, clock: Column | None, order: str | None
-) -> tuple[Array, bool]:
-    """Each row's time, NaT where it has none, and whether the times are known to be UTC."""
-    ahead: Any = np.timedelta64(0, "us")  # of UTC
+@dataclass(frozen=True)
+class Stamps:
+    """A table's times as they are written."""
+
+    times: Array
+    """NaT in a row that has none."""
+    ahead: Array | None
+    """How far each is ahead of UTC, if the table says."""
+    unix: bool
+
+
+def parse_times(table: Table, column: Column, clock: Column | None, order: str | None) -> Stamps:
+    """Each row's time, from a column of days or times and perhaps one of the time of day."""
+    ahead = None
+    clocks = None
+    unix = False
     if pa.types.is_timestamp(column.cells.type):
         times = column.cells.cast(pa.timestamp("us"), safe=False).to_numpy()
-        zoned, clocks = column.cells.type.tz is not None, None
-        if zoned:
+        if column.cells.type.tz is not None:
             local = pc.local_timestamp(column.cells).cast(pa.timestamp("us"), safe=False)
             times, ahead = local.to_numpy(), local.to_numpy() - times
     elif not any(map(looks_like_date, sample_text(table, column, 40))):
-        (times, zoned), clocks = _from_numbers(table, column), None
+        times, unix = _from_numbers(table, column)
     else:
         days, clocks = _split(column.cells.cast(pa.string()))
-        times, zoned = _parse_days(table, days, order).astype("datetime64[us]"), False
+        times = _parse_days(table, days, order).astype("datetime64[us]")
     if clock is not None:
         clocks = (
             clock.cells if is_text(clock) else pc.utf8_lpad(clock.cells.cast(pa.string()), 6, "0")
@@ -82,17 +93,17 @@ def parse_times(
         elapsed, zones = np.array(list(map(_parse_clock, spellings)), "timedelta64[us]").T
         times = times + elapsed[codes]
         if not np.isnat(zones).all():
-            zoned, ahead = True, zones[codes]
+            ahead = zones[codes]
             if (unzoned := np.isnat(ahead) & ~np.isnat(times)).any():
                 problem = "has no time zone, but other rows do"
                 table.refuse(clock or column, unzoned.argmax(), problem)
-    zoned = zoned or bool({"gmt", "utc"} & set(plain(column.name).split()))
-    # Midnights name a day, and not when its prices were set. In UTC it could be the day before.
-    utc = zoned and bool((times > times.astype("datetime64[D]")).any())
-    return times - ahead if utc else times, utc
+    if ahead is None and {"gmt", "utc"} & set(plain(column.name).split()):
+        ahead = np.zeros(len(times), "timedelta64[us]")
+    return Stamps(times, ahead, unix)
 
 
 def _from_numbers(table: Table, column: Column) -> tuple[Array, bool]:
+    """The times, and whether they were unix times."""
     values, _ = parse_numbers(
         column.cells, "," if "," in "".join(sample_text(table, column, 9)) else "."
     )

@@ -55,3 +55,5 @@ LANGUAGES = "en de fr es pt it nl id tr ru pl sv da fi cs el ro hu uk ms ar"
 ZONES = {"Z": 0, "UTC": 0, "GMT": 0, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3}
 ZONES |= {"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
 ZONES |= {"MSK": 3, "HKT": 8, "SGT": 8, "JST": 9}  # CST and IST each name several zones
+CLOCKS = dict.fromkeys(("metatrader", "ny+7"), "America/New_York+7")
+"""Other names that `zone=` takes. On this clock New York's trading day ends at midnight."""
