@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import functools
 import os
 import random
 import threading
@@ -26,6 +27,7 @@ from goldenv.agents.vec_env import GoldVecEnv
 from goldenv.errors import SettingError, check_count, check_number, import_extra
 from goldenv.market.loading import as_market
 from goldenv.progress import progress as progress_bar
+from goldenv.trading import memory
 from goldenv.trading.observer import Observer
 from goldenv.trading.settings import Settings
 
@@ -72,12 +74,15 @@ def train(
     if tensorboard is not None:
         import_extra("tensorboard", "tensorboard")
         arguments["tensorboard_log"] = str(tensorboard)
-    with _isolated():
+    with _isolated(), memory.afresh(settings.reward):
         length = episode_length or min(EPISODE_LENGTH, cut // 2)
-        envs = GoldVecEnv(
-            spans[0], arguments.pop("envs", recipe.envs), episode_length=length, **vars(settings)
+        count = arguments.pop("envs", recipe.envs)
+        make_envs = functools.partial(
+            GoldVecEnv, spans[0], count, episode_length=length, **vars(settings)
         )
-        model = _model(recipe, _UnitRewards(envs), policy, arguments)
+        with memory.stand_in(settings.reward) as reward:
+            size = _reward_size(make_envs(reward=reward))
+        model = _model(recipe, _UnitRewards(make_envs(), size), policy, arguments)
         with progress_bar(f"Training {name}, seed {seed}", steps, progress) as advance:
             checkpoints = Checkpoints(steps, advance)
             own = [callbacks] if isinstance(callbacks, BaseCallback) else callbacks
@@ -129,17 +134,22 @@ def _blueprint(model: BaseAlgorithm) -> Blueprint:
     return Blueprint(type(model.policy), arguments | ({"use_sde": True} if model.use_sde else {}))
 
 
+def _reward_size(envs: GoldVecEnv) -> float:
+    """The standard deviation of rewards under random actions."""
+    envs.seed(0)
+    envs.reset()
+    actions = envs.envs.action_space
+    actions.seed(0)
+    rewards = [envs.step(actions.sample())[1] for _ in range(max(32, 8192 // envs.num_envs))]
+    return float(np.std(rewards)) or 1.0
+
+
 class _UnitRewards(VecEnvWrapper):
     """Divides rewards by their size under random actions, so one recipe suits every bar size."""
 
-    def __init__(self, envs: GoldVecEnv) -> None:
+    def __init__(self, envs: GoldVecEnv, size: float) -> None:
         super().__init__(envs)
-        envs.seed(0)
-        envs.reset()
-        actions = envs.envs.action_space
-        actions.seed(0)
-        rewards = [envs.step(actions.sample())[1] for _ in range(max(32, 8192 // envs.num_envs))]
-        self._size = float(np.std(rewards)) or 1.0
+        self._size = size
 
     def reset(self) -> VecEnvObs:
         return self.venv.reset()

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from goldenv.study.accuracy import forecast
     from goldenv.study.comparing import compare
     from goldenv.trading.backtesting import backtest
-    from goldenv.trading.policies import vectorized
+    from goldenv.trading.policies import fitted, vectorized
 
 __version__ = "0.1.0"
 __all__ = [
@@ -28,6 +28,7 @@ __all__ = [
     "backtest",
     "baselines",
     "compare",
+    "fitted",
     "forecast",
     "load_market",
     "monitor",
@@ -44,6 +45,7 @@ _HOMES = {
     "Market": "market.market",
     "backtest": "trading.backtesting",
     "compare": "study.comparing",
+    "fitted": "trading.policies",
     "forecast": "study.accuracy",
     "load_market": "market.loading",
     "monitor": "monitoring.monitors",

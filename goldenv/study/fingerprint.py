@@ -14,6 +14,7 @@ from goldenv import __version__
 from goldenv.compiled import Floats
 from goldenv.market.market import Market
 from goldenv.study.plan import Plan
+from goldenv.trading import memory
 from goldenv.trading.desk import Step
 from goldenv.trading.features import feature_table
 from goldenv.trading.settings import Settings
@@ -46,7 +47,10 @@ def training_digest(market: Market, settings: Settings, plan: Plan) -> str:
     if any(feature.source is not None for feature in settings.features):
         parts.append(feature_table(market, settings.features))
     if callable(settings.reward):
-        parts += [settings.reward, _probe(settings.reward, settings.cash)]
+        with memory.stand_in(settings.reward) as copy:
+            probed = _probe(copy, settings.cash)
+        with memory.borrowed(settings.reward):  # as it was before any run changed it
+            return digest([*parts, settings.reward, probed])
     return digest(parts)
 
 

@@ -89,7 +89,7 @@ def run(policy: Policy, market: Market, settings: Settings, name: str) -> Backte
             f"{count:,} of its orders were too small for one lot: raise cash (--set cash=)."
         )
         warnings.warn(f"{name}: {result.notes[-1]}", GoldenvWarning, stacklevel=3)
-    if doubt := policy.doubt(market):
+    if doubt := policy.doubt(market) or policy.doubt_of_features(settings):
         return replace(result, verified=False, notes=[f"Not verified: {doubt}.", *result.notes])
     return result
 

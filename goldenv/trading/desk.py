@@ -12,10 +12,13 @@ from goldenv.account.tape import build_tape
 from goldenv.compiled import Array, Floats
 from goldenv.errors import GoldenvWarning, PolicyError, SettingError, check_count
 from goldenv.market.market import Market
-from goldenv.trading import stepping
+from goldenv.trading import memory, stepping
 from goldenv.trading.observer import Observer
 from goldenv.trading.settings import Settings
 from goldenv.trading.user_code import failure, name_of
+
+TRIAL_STEPS = 300
+"""Enough calls to outlast a reward's warm-up, after which it may stop taking arrays."""
 
 
 class Step(NamedTuple):
@@ -48,7 +51,7 @@ class Desk:
         self._blank = np.zeros(1, ACCOUNT)
         for field in ("cash", "equity", "previous_equity", "peak"):
             self._blank[field] = settings.cash
-        self._reward_takes_arrays = count > 1
+        self._reward_takes_arrays: bool | None = None if count > 1 else False
 
     def check_lots(self) -> None:
         """Refuse an account that could start an episode unable to hold one lot."""
@@ -109,12 +112,21 @@ class Desk:
             return float(reward(Step(*(float(values[index]) for values in step))))
 
         count = len(step.equity)
+        if self._reward_takes_arrays is None and count > 1:
+            with memory.stand_in(reward) as copy:  # a failed call must not reach its state
+                trials = (_on_arrays(copy, step) for _ in range(TRIAL_STEPS))
+                self._reward_takes_arrays = all(trial is not None for trial in trials)
         if self._reward_takes_arrays and count:
-            try:
-                rewards = np.array(reward(step), dtype=float)
-                if rewards.shape == (count,):
-                    return rewards
-            except (TypeError, ValueError):
-                pass
-            self._reward_takes_arrays = False  # it uses `if`, `max` or `math`: one call each
+            if (rewards := _on_arrays(reward, step)) is not None:
+                return rewards
+            self._reward_takes_arrays = False
         return np.array([one(index) for index in range(count)])
+
+
+def _on_arrays(reward: Callable[[Step], Any], step: Step) -> Floats | None:
+    """A reward for each environment; None if it takes only numbers, as with `if` or `math`."""
+    try:
+        rewards = np.array(reward(Step(*(values.copy() for values in step))), dtype=float)
+    except (TypeError, ValueError):
+        return None
+    return rewards if rewards.shape == step.equity.shape else None

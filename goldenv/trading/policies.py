@@ -1,6 +1,7 @@
 """Every kind of policy, brought to one interface."""
 
 import copy
+import datetime
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -11,24 +12,32 @@ import pandas as pd
 from gymnasium import spaces
 
 from goldenv.baselines.foreign import is_forecaster
-from goldenv.compiled import Floats
+from goldenv.compiled import Array, Floats
 from goldenv.errors import PolicyError, check_choice
 from goldenv.market import clock
 from goldenv.market.market import Market
+from goldenv.trading import causality, memory
 from goldenv.trading.benchmarks import BENCHMARKS, benchmark_targets
-from goldenv.trading.causality import causal_values
+from goldenv.trading.carried import carried_by
 from goldenv.trading.forecasts import Forecast
 from goldenv.trading.observer import Observer
 from goldenv.trading.session import Session
 from goldenv.trading.settings import Settings
 from goldenv.trading.user_code import failure, name_of
 from goldenv.trading.view import View
+from goldenv.trading.wrappers import preparation
+
+_DATE_IT = "If it used only earlier ones, say so with goldenv.fitted(policy, until=)"
 
 
 class Policy(ABC):
     """Something that can decide a session's bars."""
 
     name = "policy"
+    ready_made = True
+    """Whether it came from outside, so that goldenv cannot know how it was chosen."""
+    observes = True
+    """Whether it is shown the features."""
 
     @abstractmethod
     def drive(self, session: Session, stop: int) -> None:
@@ -42,8 +51,35 @@ class Policy(ABC):
         """Why its result on `market` cannot be taken as free of look-ahead, if so."""
         return None
 
+    def doubt_of_features(self, settings: Settings) -> str | None:
+        """Why the features that it is shown cannot be taken as free of look-ahead, if so."""
+        for name, function in self._own_features(settings).items():
+            if doubt := _doubt_of_carried(function, f"its feature {name}"):
+                return doubt
+        return None
+
+    def recheck(self, market: Market, rows: Array, settings: Settings) -> None:
+        """Recompute what it works out from all the bars at once, without the later bars.
+
+        Args:
+            market: The market that it ran on.
+            rows: Positions in `market.bars`, the most important first.
+            settings: The settings that it ran with.
+
+        Raises:
+            LookAheadError: A target or a feature at one of `rows` depends on a later bar.
+        """
+        for name, function in self._own_features(settings).items():
+            causality.recheck(f"feature {name}", function, market, rows)
+
+    def _own_features(self, settings: Settings) -> dict[str, causality.Function]:
+        shown = settings.features if self.observes else ()
+        return {f.name: f.source for f in shown if f.source is not None and not f.forecast}
+
 
 class Vectorized(Policy):
+    observes = False
+
     def __init__(self, function: Callable[[pd.DataFrame], Any]) -> None:
         self.function, self.name = function, name_of(function)
 
@@ -51,11 +87,17 @@ class Vectorized(Policy):
         return self.function(bars)
 
     def drive(self, session: Session, stop: int) -> None:
-        targets = causal_values(f"policy {session.name}", self.function, session.market)
+        targets = causality.causal_values(f"policy {session.name}", self.function, session.market)
         if targets.shape[1] != 1:
             raise PolicyError(f"policy {session.name} returned {targets.shape[1]} columns, not one")
         traded = _flat_while_warming(targets.to_numpy()[:, 0])[session.market.start :]
         session.follow(traded[session.row : stop])
+
+    def doubt(self, market: Market) -> str | None:
+        return _doubt_of_carried(self.function)
+
+    def recheck(self, market: Market, rows: Array, settings: Settings) -> None:
+        causality.recheck(f"policy {self.name}", self.function, market, rows)
 
 
 def vectorized(function: Callable[[pd.DataFrame], Any]) -> Vectorized:
@@ -64,6 +106,9 @@ def vectorized(function: Callable[[pd.DataFrame], Any]) -> Vectorized:
 
 
 class Benchmark(Policy):
+    ready_made = False
+    observes = False
+
     def __init__(self, benchmark: str | Forecast) -> None:
         self.benchmark = benchmark
         self.name = benchmark if isinstance(benchmark, str) else benchmark.name
@@ -76,6 +121,8 @@ class Benchmark(Policy):
 
 
 class _Targets(Policy):
+    observes = False
+
     def __init__(self, targets: pd.Series) -> None:
         if not isinstance(targets.index, pd.DatetimeIndex) or not targets.index.is_unique:
             raise PolicyError("a Series of targets must be indexed like the bars")
@@ -104,7 +151,12 @@ class _Function(Policy):
         self.function, self.name = function, name_of(function)
 
     def drive(self, session: Session, stop: int) -> None:
-        session.ask(_fresh(self.function), stop)
+        with memory.afresh(self.function) as start:
+            start.lend_iterators()
+            session.ask(_fresh(self.function), stop)
+
+    def doubt(self, market: Market) -> str | None:
+        return _doubt_of_carried(self.function)
 
 
 class _Model(Policy):
@@ -114,11 +166,19 @@ class _Model(Policy):
         self.model, self.name = model, name_of(model)
 
     def drive(self, session: Session, stop: int) -> None:
-        settings = session.settings
-        continuous = self._check_spaces(Observer(session.market, settings), settings)
         # stable-baselines3's own models keep no state, and are costly to copy.
         stateless = hasattr(self.model, "observation_space") and not hasattr(self.model, "reset")
-        model = self.model if stateless else _fresh(self.model)
+        if stateless:
+            self._drive(self.model, session, stop)
+        else:
+            with memory.afresh(self.model):
+                self._drive(_fresh(self.model), session, stop)
+
+    def _drive(self, model: Any, session: Session, stop: int) -> None:
+        settings = session.settings
+        width = len(Observer(session.market, settings).names)
+        prepare, frames = preparation(self.model, width)
+        continuous = self._check_spaces(width * frames, settings)
         accepted = inspect.signature(model.predict).parameters
         takes_all = any(part.kind is part.VAR_KEYWORD for part in accepted.values())
         extras = {"state": None, "episode_start": np.ones(1, bool), "deterministic": True}
@@ -126,7 +186,7 @@ class _Model(Policy):
 
         def policy(view: View) -> Any:
             given = {name: value for name, value in extras.items() if takes_all or name in accepted}
-            action, state = model.predict(view.observation, **given)
+            action, state = model.predict(prepare(view.observation), **given)
             extras.update(state=state, episode_start=np.zeros(1, bool))
             action = np.asarray(action).item()
             if continuous:
@@ -139,9 +199,9 @@ class _Model(Policy):
 
         session.ask(policy, stop)
 
-    def _check_spaces(self, observer: Observer, settings: Settings) -> bool:
+    def _check_spaces(self, width: int, settings: Settings) -> bool:
         """Whether its actions are continuous, having checked that it fits these settings."""
-        shape = (len(observer.names),)
+        shape = (width,)
         sees = getattr(getattr(self.model, "observation_space", None), "shape", shape)
         acts = getattr(self.model, "action_space", settings.action_space())
         if sees != shape or (isinstance(acts, spaces.Discrete) and acts != settings.action_space()):
@@ -154,8 +214,63 @@ class _Model(Policy):
     def doubt(self, market: Market) -> str:
         return (
             "a model trained elsewhere cannot be checked for look-ahead: it may have seen these "
-            "bars"
+            f"bars. {_DATE_IT}"
         )
+
+
+class _Fitted(Policy):
+    """A policy, with the user's word for the last bar that went into it."""
+
+    def __init__(self, policy: Policy, until: str | datetime.date | np.datetime64) -> None:
+        clock.timestamp(until, "until", utc=True)  # so that a bad one is refused at once
+        self.policy = policy
+        self.until = until
+        self.name = policy.name
+        self.observes = policy.observes
+
+    def drive(self, session: Session, stop: int) -> None:
+        self.policy.drive(session, stop)
+
+    def options(self) -> dict[str, Any]:
+        return self.policy.options()
+
+    def recheck(self, market: Market, rows: Array, settings: Settings) -> None:
+        self.policy.recheck(market, rows, settings)
+
+    def doubt_of_features(self, settings: Settings) -> None:
+        """The date covers its features too."""
+
+    def doubt(self, market: Market) -> str | None:
+        last = clock.timestamp(self.until, "until", market.utc)
+        if ":" not in str(self.until):  # a plain date includes its day, and a year its months
+            last = pd.Period(str(self.until)).end_time
+        if last >= market.index[0]:
+            return (
+                f"it was fitted on bars up to {self.until}, but is scored from "
+                f"{clock.show(market.index[0])}: score it on later bars"
+            )
+        # A date answers only for what was fitted elsewhere. An agent knows its own.
+        is_answered = isinstance(self.policy, Vectorized | _Function | _Model)
+        return None if is_answered else self.policy.doubt(market)
+
+
+def fitted(policy: object, until: str | datetime.date | np.datetime64) -> Policy:
+    """Declare the last bar that a policy was fitted on, so that later results can be verified.
+
+    Args:
+        policy: Anything that `backtest` takes. A Series of targets stays unverified.
+        until: The time of the last bar used to fit or choose it. A plain date includes its day.
+
+    Returns:
+        The same policy, verified only on bars that begin after `until`.
+    """
+    return _Fitted(as_policy(policy), until)
+
+
+def _doubt_of_carried(function: object, subject: str = "it") -> str | None:
+    if carried := carried_by(function):
+        return f"{subject} carries {carried}, which may have come from these bars. {_DATE_IT}"
+    return None
 
 
 def as_policy(policy: Any) -> Policy:
@@ -191,10 +306,8 @@ def _fresh(policy: Any) -> Any:
         raise failure(f"starting policy {name_of(policy)}", error) from error
     try:
         return copy.deepcopy(policy)
-    except TypeError as error:
-        raise PolicyError(
-            f"policy {name_of(policy)} cannot be copied ({error}): give it a reset method"
-        ) from None
+    except Exception:  # it holds a connection or a lock, so its changes are undone instead
+        return policy
 
 
 def _flat_while_warming(targets: Floats) -> Floats:
