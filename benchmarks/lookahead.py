@@ -166,8 +166,7 @@ HONEST = {
     "refitting": refitting,
 }
 
-# These were written after the check, and it was not adjusted to them.
-FRESH_MEASURES = {
+MORE_MEASURES = {
     "lower wick's share": lambda b: (np.minimum(b.open, b.close) - b.low) / (b.high - b.low),
     "move on volume": lambda b: b.close.pct_change() * b.volume,
     "ratio to silver": lambda b: (b.close / b.silver).pct_change(),
@@ -176,14 +175,14 @@ FRESH_MEASURES = {
     "realised volatility": lambda b: b.close.pct_change().rolling(5).std(),
     "spread over range": lambda b: b.spread / (b.high - b.low),
 }
-FRESH_STATES = {
+MORE_STATES = {
     "oversold": lambda b: rsi(b) < 0.35,
     "three falls": lambda b: (b.close.diff() < 0).rolling(3).sum() == 3,
     "Mondays while long": lambda b: (b.index.day_of_week == 0) & (trend(b, 100) > 0),
     "heavy volume": lambda b: b.volume > 2 * b.volume.rolling(50).mean(),
     "March": lambda b: b.index.month == 3,
 }
-FRESH_LEAKS = {
+MORE_LEAKS = {
     "swing highs": lambda b: trend(b).mask(b.high == b.high.rolling(41, center=True).max(), -1),
     "worst ten bars": lambda b: trend(b) * (b.close.pct_change().shift(-1).rank().fillna(99) > 10),
     "winsorised": lambda b: np.tanh(b.close.diff().clip(upper=b.close.diff().quantile(0.999))),
@@ -199,6 +198,23 @@ FRESH_LEAKS = {
     "middling falls": lambda b: trend(b).mask(
         b.close.pct_change().shift(-1).between(-0.0062, -0.006), -1
     ),
+}
+
+# These were written last, and the check was not adjusted to them.
+FRESH_MEASURES = {
+    "new high": lambda b: b.high / b.high.rolling(30).max().shift(),
+    "close in the range": lambda b: (b.close - b.low) / (b.high - b.low),
+    "dollars": lambda b: b.close.diff(),
+    "open to open": lambda b: b.open.pct_change(),
+    "move per lot": lambda b: abs(b.close.pct_change()) / b.volume,
+    "silver's week": lambda b: b.silver.pct_change(5),
+}
+FRESH_STATES = {
+    "golden cross": lambda b: b.close.rolling(50).mean() > b.close.rolling(200).mean(),
+    "in a drawdown": lambda b: b.close < 0.97 * b.close.cummax(),
+    "calm Wednesdays": lambda b: (b.index.day_of_week == 2) & (rsi(b).between(0.4, 0.6)),
+    "a month's first days": lambda b: b.index.day <= 2,
+    "silver leads": lambda b: b.silver.pct_change(250) > b.close.pct_change(250),
 }
 
 
@@ -217,12 +233,16 @@ def on_each(rules, markets):
 def rows():
     markets = [simulated(0, "D"), simulated(1, "h")]
     others = [simulated(2, "D"), simulated(3, "h")]
+    unseen = [simulated(4, "D"), simulated(5, "h")]
     generator = np.random.default_rng(0)
     families = {
         "peeks at rare events": rare_events(markets, MEASURES, STATES, generator),
         "peeks at the whole sample": on_each(WHOLE_SAMPLE, markets),
-        "fresh kinds: rare events": rare_events(others, FRESH_MEASURES, FRESH_STATES, generator),
-        "fresh kinds: other leaks": on_each(FRESH_LEAKS, others),
+        "peeks with narrower conditions": rare_events(
+            others, MORE_MEASURES, MORE_STATES, generator
+        ),
+        "other leaks": on_each(MORE_LEAKS, others),
+        "fresh kinds": rare_events(unseen, FRESH_MEASURES, FRESH_STATES, generator),
     }
     for family, cases in families.items():
         errors = [(name, refusal(rule, market)) for name, rule, market in cases]

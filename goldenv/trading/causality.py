@@ -19,9 +19,16 @@ Function = Callable[[pd.DataFrame], Any]
 ROUNDING = 1e-5
 """Differences this far below a column's own size are rounding, as in float32 sums."""
 AHEAD = 24
-"""The bars after a cut that a trial keeps or makes up."""
-WINDOWS = (64, 256, 1024, 4096)
-"""The bars before a cut that a trial may keep: the fewest that give the function's own answers."""
+"""The bars after a cut that a trial makes up, and the bars before it that it compares first."""
+FAR_AHEAD = 256
+"""The last made-up bar is repeated this far, for peeks at distant bars."""
+WINDOWS = (512, 4096)
+"""The bars before a cut that a trial keeps: the fewer, if they give the function's own answers.
+
+A shorter window would hide a peek that waits for a slow average, since it may seldom act.
+"""
+SPACINGS = (96, 288)
+"""The distances between a screen's cuts. Near ones are more, but blur a function with a memory."""
 SCREENED_BARS = 400_000
 MOST_SCREENS = 60
 SCREEN_LENGTH = 20_000
@@ -112,8 +119,8 @@ class _Check:
         for last in dict.fromkeys(rows):
             self.try_cut(_Cut(self.window_start(last), last))
         self._try_futures(rows)
-        for _ in range(min(MOST_SCREENS, SCREENED_BARS // min(size, SCREEN_LENGTH))):
-            self._screen()
+        for turn in range(min(MOST_SCREENS, SCREENED_BARS // min(size, SCREEN_LENGTH))):
+            self._screen(SPACINGS[turn % len(SPACINGS)])
 
     def window_start(self, last: int) -> int:
         return max(0, last + 1 - self._window)
@@ -134,7 +141,7 @@ class _Check:
             if not _differs(answer[known - AHEAD : known], recent).any():
                 return
             # The window's missing history may be to blame, so compare on the same window.
-            real = self.bars[cut.first : cut.last + 1 + AHEAD]
+            real = self.bars[cut.first : cut.last + 1 + FAR_AHEAD]
             expected = self.answer(cut.first, real)
         if expected is None or not (wrong := _differs(answer[:known], expected[:known])).any():
             return
@@ -179,13 +186,12 @@ class _Check:
         filled = np.nan_to_num(self.whole)
         changes = np.flatnonzero((filled[1:] != filled[:-1]).any(axis=1)) + 1
         if not len(changes):
-            return WINDOWS[1]
+            return WINDOWS[0]
         lasts = changes[np.linspace(len(changes) // 2, len(changes) - 1, 4).astype(int)].tolist()
-        for window in WINDOWS[:-1]:
-            if all(self._reproduces(last, window) for last in lasts):
-                return window
+        if all(self._reproduces(last, WINDOWS[0]) for last in lasts):
+            return WINDOWS[0]
         # Its memory is long, but a trial must at least outlast its warm-up.
-        window = max(WINDOWS[-1], int(changes[0]) + WINDOWS[1])
+        window = max(WINDOWS[-1], int(changes[0]) + WINDOWS[0])
         first = max(0, len(self.bars) - window)
         return len(self.bars) if self.answer(first, self.bars[first:]) is None else window
 
@@ -203,11 +209,12 @@ class _Check:
         paths = [self.bars[lasts]]
         for _ in range(AHEAD):
             paths.append(futures.made_up(paths[-1], self._frame.columns, self._generator))
+        paths += [paths[-1]] * (FAR_AHEAD - AHEAD)
         for last, future in zip(lasts, np.stack(paths[1:], axis=1), strict=True):
             room = len(self.bars) - 1 - last
             self.try_cut(_Cut(self.window_start(last), last, future[:room]))
 
-    def _screen(self) -> None:
+    def _screen(self, spacing: int) -> None:
         """Try hundreds of cuts in one call, by replacing bars that lie far apart.
 
         An honest answer changes after a replaced bar. One that starts to change just before it is
@@ -215,7 +222,6 @@ class _Check:
         """
         size = min(len(self.bars), SCREEN_LENGTH)
         first = int(self._generator.integers(len(self.bars) - size + 1))
-        spacing = min(self._window, WINDOWS[1])
         spots = np.arange(self._generator.integers(spacing) + 2 * AHEAD, size - AHEAD, spacing)
         spots += self._generator.integers(AHEAD, size=len(spots))
         bars = self.bars[first : first + size].copy(order="F")
@@ -230,7 +236,8 @@ class _Check:
         changed = wrong.sum(axis=1)[np.isin(spots, suspects)]
         for spot in suspects[np.argsort(changed, kind="stable")][:2].tolist():
             last = first + spot - 1
-            self.try_cut(_Cut(self.window_start(last), last, bars[spot : spot + AHEAD]))
+            start = min(self.window_start(last), max(0, last - WINDOWS[-1]))
+            self.try_cut(_Cut(start, last, bars[spot : spot + AHEAD]))
 
 
 def _differs(values: Floats, expected: Floats) -> Array:
