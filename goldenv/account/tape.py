@@ -113,6 +113,9 @@ def _years_per_bar(market: Market) -> Floats:
 
     def estimate() -> Floats:
         gaps = clock.elapsed_years(market.times)[1:]
+        # A hole counts as an ordinary gap. Only earlier bars may say what that is.
+        usual = pd.Series(gaps).rolling(9, min_periods=1).median().shift().to_numpy()
+        gaps = np.where((gaps > 14 / 365) & (gaps > 5 * usual), usual, gaps)
         return np.concatenate(([0.0], trailing.mean(gaps, CLOCK_BARS)))
 
     return market.cached("years_per_bar", estimate)

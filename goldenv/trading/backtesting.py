@@ -114,6 +114,7 @@ def _conclude(session: Session) -> Backtest:
     equity[last:] = equity[last]
     excess = metrics.simple_returns(equity) - (tape["cash_rate"] * tape["years"])[:-1]
     excess[last:] = 0
+    excess[market.holes] = 0  # years of moves in one step would swamp every statistic
     fills, per_year = session.journal[: account["fills"]], market.bars_per_year
     traded = abs(fills["units"]) * fills["price"] / equity[fills["row"] - 1]
     # Without opens, an order fills at the close of the bar that decided it.
@@ -123,7 +124,7 @@ def _conclude(session: Session) -> Backtest:
         market.index[fills["row"] - early],
     )
     trades["reason"] = pd.Categorical.from_codes(fills["reason"], [r.name.lower() for r in Reason])
-    figures = metrics.performance(equity, excess, per_year) | {
+    figures = metrics.performance(equity, excess, per_year, market.holes) | {
         "turnover": float(traded.sum() * per_year / len(excess)),
         "trades": len(fills),
         "unfilled_orders": int(account["unfilled"]),

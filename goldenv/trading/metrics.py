@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from goldenv.compiled import Floats
+from goldenv.compiled import Array, Floats
 
 
 def simple_returns(equity: Floats) -> Floats:
@@ -24,11 +24,20 @@ def drawdowns(equity: Floats) -> Floats:
     return np.asarray(1 - equity / np.maximum.accumulate(equity))
 
 
-def performance(equity: Floats, excess: Floats, bars_per_year: float) -> dict[str, float]:
-    returns, growth = simple_returns(equity), equity[-1] / equity[0]
+def performance(
+    equity: Floats, excess: Floats, bars_per_year: float, holes: Array | None = None
+) -> dict[str, float]:
+    """A record's figures. The yearly ones leave out the steps across `holes`."""
+    returns = simple_returns(equity)
+    growth = equity[-1] / equity[0]
+    traded_growth = growth
+    if holes is not None and len(holes):
+        returns = np.delete(returns, holes)
+        excess = np.delete(excess, holes)
+        traded_growth = np.prod(1 + returns) if growth > 0 else growth
     downside = np.sqrt(np.mean(np.minimum(excess, 0) ** 2))
     with np.errstate(over="ignore"):  # a few good minutes, compounded for a year
-        yearly = max(growth, np.float64(0)) ** (bars_per_year / len(returns)) - 1
+        yearly = max(traded_growth, np.float64(0)) ** (bars_per_year / len(returns)) - 1
     return {
         "total_return": float(growth - 1),
         "annual_return": float(yearly),

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from pytest import approx
 
+import goldenv
 from goldenv import load_market
 
 WEEKS = 365.25 / 7
@@ -65,3 +66,15 @@ def test_slower_bars_and_long_holidays_are_not_holes(gold):
         years = (market.index[-1] - market.index[0]).days / 365.25
         assert market.bars_per_year == approx((len(market) - 1) / years)
         assert not len(market.holes)
+
+
+def test_a_hole_distorts_no_yearly_figure_of_a_backtest():
+    whole = goldenv.simulate.random_walk(4000, drift=0.0008).bars
+    parts = whole[:1200], whole[2800:]
+    returns = pd.concat([part["close"].pct_change() for part in parts]).dropna()
+    metrics = goldenv.backtest("buy_and_hold", pd.concat(parts), costs=goldenv.Costs()).metrics
+    assert metrics["volatility"] == pytest.approx(returns.std() * 261**0.5, rel=0.01)
+    assert metrics["sharpe"] == pytest.approx(returns.mean() / returns.std() * 261**0.5, rel=0.01)
+    assert 1 + metrics["annual_return"] == pytest.approx(
+        (1 + returns).prod() ** (261 / len(returns)), rel=0.002
+    )
