@@ -25,6 +25,7 @@ from goldenv.agents.recipes import Recipe, checked, recipe_for
 from goldenv.agents.validation import MOST_BARS, Checkpoints, choose
 from goldenv.agents.vec_env import GoldVecEnv
 from goldenv.errors import SettingError, check_count, check_number, import_extra
+from goldenv.market import quality
 from goldenv.market.loading import as_market
 from goldenv.progress import progress as progress_bar
 from goldenv.trading import memory
@@ -51,6 +52,7 @@ def train(
     device: str = "cpu",
     tensorboard: str | os.PathLike[str] | None = None,
     progress: bool = True,
+    allow_jumps: bool = False,
     **options: Any,
 ) -> Agent:
     """Train on time-ordered episodes, and pick a checkpoint on the last `validation` of the bars.
@@ -67,6 +69,8 @@ def train(
     check_count("seed", seed, 0)
     check_number("validation", validation, 0.05, 0.5)
     market.require(MIN_BARS, "training")
+    if not allow_jumps:
+        quality.refuse_jumps(market)
     names = Observer(market, settings).names  # computed here, so that both spans inherit them
     cut = len(market) - min(round(validation * len(market)), MOST_BARS)
     spans = market.span(0, cut), market.span(cut - 1, len(market))

@@ -29,6 +29,7 @@ def train(
     seed: Annotated[int | None, Option(help="The default is 0.")] = None,
     steps: options.Steps = None,
     costs: options.Costs = None,
+    allow_jumps: options.AllowJumps = None,
     feature: options.Feature = None,
     assignments: options.Set = None,
     config: options.Config = None,
@@ -38,18 +39,29 @@ def train(
 ) -> None:
     """Train one agent and save it."""
     from goldenv.cli import settings
+    from goldenv.market import quality
 
     if out.is_dir() or (out.exists() and out.stat().st_size and not overwrite):
         raise SettingError(
             f"{out} exists: choose another name" + ", or pass --overwrite" * out.is_file()
         )
-    given = {"data": data, "algo": algo, "seed": seed, "steps": steps, "costs": costs}
+    given = {
+        "data": data,
+        "algo": algo,
+        "seed": seed,
+        "steps": steps,
+        "costs": costs,
+        "allow_jumps": allow_jumps,
+    }
     market, arguments = settings.prepare(
         output, settings.gather(config, assignments, feature, **given, **reading)
     )
 
     if wrong := [name for name in STUDY_ONLY if name in arguments]:
         raise SettingError(f"train makes one agent, so leave out these settings of run: {wrong}")
+
+    if spikes := quality.describe_spikes(market):
+        output.note(spikes)
 
     from goldenv import agents
 

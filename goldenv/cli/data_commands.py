@@ -35,7 +35,8 @@ def inspect(
             quality.stale_runs(market),
             lambda f: f"{f['bars']:,} bars from {show(f['from'])}",
         ),
-        "spikes": (quality.spikes(market), lambda f: f"{f['move']:+.1%} at {show(f['time'])}"),
+        "spikes": (quality.spikes(market), _describe_move),
+        "jumps": (quality.jumps(market), _describe_move),
     }
     size = clock.show_duration(market.bar_size)
     output.document(
@@ -148,6 +149,12 @@ def fetch(
     output.text(
         f"Added {fetched.added:,} bars to {out}; the last is {fetched.last}. {fetched.note}".strip()
     )
+
+
+def _describe_move(fault: dict[str, Any]) -> str:
+    from goldenv.market import clock
+
+    return f"{fault['move']:+.1%} at {clock.show(fault['time'])}"
 
 
 def _screen_lines(screen: Any) -> list[str]:

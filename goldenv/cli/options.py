@@ -22,6 +22,9 @@ Data = Annotated[
 Json = Annotated[bool, Option("--json", help="Print one JSON document.")]
 Costs = Annotated[str | None, Option(metavar="NAME", help="etf (the default), cfd or futures.")]
 Steps = Annotated[int | None, Option(help="Training steps for each agent.")]
+AllowJumps = Annotated[
+    bool | None, Option("--allow-jumps", help="Accept a lasting jump that looks like a split.")
+]
 Config = Annotated[
     str | None, Option(metavar="FILE", help="Settings in TOML. Options override them.")
 ]

@@ -32,6 +32,7 @@ def run(
     costs: options.Costs = None,
     folds: Annotated[int | None, Option(help="Unseen spans to trade. The default is 4.")] = None,
     tune: Annotated[int | None, Option(help="Optuna trials in each fold.")] = None,
+    allow_jumps: options.AllowJumps = None,
     feature: options.Feature = None,
     custom: options.Custom = None,
     assignments: options.Set = None,
@@ -43,6 +44,7 @@ def run(
 ) -> None:
     """Train agents and compare them with the baselines."""
     from goldenv.cli import settings
+    from goldenv.market import quality
     from goldenv.report import tables
     from goldenv.study.comparing import compare
 
@@ -58,6 +60,7 @@ def run(
         "costs": costs,
         "folds": folds,
         "tune": tune,
+        "allow_jumps": allow_jumps,
         "custom": custom,
         "jobs": jobs,
         "cluster": cluster,
@@ -66,6 +69,8 @@ def run(
     if chosen.get("algos") in (["none"], "none"):
         chosen["algos"] = []
     market, arguments = settings.prepare(output, chosen)
+    if spikes := quality.describe_spikes(market):
+        output.note(spikes)
     policies = settings.load_policies(
         arguments.pop("policies", []), arguments.pop("custom", None), arguments.get("algos", "ppo")
     )

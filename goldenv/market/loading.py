@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from goldenv.errors import DataError, check_choice, check_count
+from goldenv.market import quality
 from goldenv.market.market import Market, Time
 from goldenv.market.reading.cleaning import Reader
 from goldenv.market.reading.dates import ORDERS
@@ -67,6 +68,7 @@ def load_market(
     reader = Reader(table, date_order, decimal, gold_zone)
     roles = reader.roles(None if price is None else str(price))
     bars = reader.bars(roles)
+    quality.refuse_heikin_ashi(bars, table.source)
     others = pd.DataFrame(index=bars.index)
     waits = []
     for other in read_related(related, related_zone, source, reader):

@@ -11,6 +11,7 @@ import pandas as pd
 
 from goldenv.errors import SettingError
 from goldenv.files import plain_json
+from goldenv.market import quality
 from goldenv.market.loading import as_market
 from goldenv.market.market import Market
 from goldenv.progress import progress
@@ -49,6 +50,7 @@ def compare(
     out: str | os.PathLike[str] | None = None,
     jobs: int | None = None,
     cluster: str | None = None,
+    allow_jumps: bool = False,
     **options: Any,
 ) -> Study:
     """Judge agents and policies against the baselines, out of sample and after costs.
@@ -56,7 +58,8 @@ def compare(
     `options` are the fields of `Plan`, such as `algos` and `seeds`, and the environment's, such as
     `costs`. With `out`, finished jobs are kept there, the same call resumes from them, and
     `study.save()` writes the results beside them. Training uses `jobs` cores, or the Dask
-    `cluster` at that address.
+    `cluster` at that address. A lasting jump that looks like a split is refused unless
+    `allow_jumps` is set.
     """
     plan, market = Plan.take_from(options), as_market(market)
     settings = Settings.of(options, vars(plan))
@@ -65,6 +68,8 @@ def compare(
         settings = replace(settings, cash=options["cash"])
     options["features"] = settings.features
     market.require(plan.min_bars, "this study")
+    if not allow_jumps:
+        quality.refuse_jumps(market)
     folds = plan.split(len(market))
     scored = market.span(folds[0].start, len(market))
     stops = [fold.stop - folds[0].start for fold in folds]
@@ -87,8 +92,11 @@ def compare(
                 tuned = trainer.tuned.get(name, [])
                 results[name], records[name] = score_agents(name, by_fold, scored, stops, tuned)
     times = [market.index[[f.first, f.trained - 1, f.start, f.stop - 1]] for f in folds]
-    evidence = Evidence(results, list(baselines), records, plan, stops)
+    evidence = Evidence(results, list(baselines), customs, records, plan, stops)
     predicted = {name: f.next_returns(scored) for name, f in _forecasts(settings).items()}
+    setup = _setup(market, settings, plan, options)
+    if allow_jumps:
+        setup["settings"]["allow_jumps"] = True
     return Study(
         market=scored,
         table=evidence.table(),
@@ -100,7 +108,7 @@ def compare(
         accuracy=one_step_accuracy(scored, predicted),
         folds=pd.DataFrame(times, columns=["train_from", "train_to", "test_from", "test_to"]),
         trials=evidence.trials,
-        setup=_setup(market, settings, plan, options) | {"id": run_id, "training_id": identity},
+        setup=setup | {"id": run_id, "training_id": identity},
         folder=home,
     )
 
@@ -189,6 +197,7 @@ def _setup(
         "terms": f"cash {settings.cash:,.0f}; {settings.description}",
         "data": {
             "summary": market.summary,
+            "spikes": quality.describe_spikes(market) or "none",
             "sha256": fingerprint.data_digest(market),
         },
         "settings": plain_json(vars(plan)) | environment,

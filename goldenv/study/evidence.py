@@ -5,7 +5,6 @@ from functools import cached_property
 
 import pandas as pd
 
-from goldenv.compiled import Floats
 from goldenv.progress import progress
 from goldenv.study import fragility
 from goldenv.study.outcome import AgentRecord
@@ -13,6 +12,7 @@ from goldenv.study.plan import Plan
 from goldenv.study.statistics import SharpeBootstrap
 from goldenv.study.verdict import Judge, Verdict
 from goldenv.trading.backtesting import Backtest
+from goldenv.trading.policies import Policy
 
 COLUMNS = ("total_return", "annual_return", "volatility", "max_drawdown", "turnover", "costs")
 
@@ -21,6 +21,7 @@ COLUMNS = ("total_return", "annual_return", "volatility", "max_drawdown", "turno
 class Evidence:
     results: dict[str, Backtest]
     baselines: list[str]
+    ready_made: dict[str, Policy]
     agents: dict[str, AgentRecord]
     plan: Plan
     fold_stops: list[int]
@@ -38,7 +39,8 @@ class Evidence:
 
     @cached_property
     def bootstrap(self) -> SharpeBootstrap:
-        return self._resampled({name: r.excess_returns for name, r in self.results.items()})
+        returns = {name: result.excess_returns for name, result in self.results.items()}
+        return SharpeBootstrap(returns, self.results["flat"].market.bars_per_year, self.plan.seed)
 
     def table(self) -> pd.DataFrame:
         kinds = dict.fromkeys(self.baselines, "baseline") | dict.fromkeys(self.agents, "agent")
@@ -55,13 +57,11 @@ class Evidence:
         return table.sort_values("sharpe", ascending=False, kind="stable")
 
     def verdicts(self) -> dict[str, Verdict]:
-        delayed = None
-        if "open" not in self.results["flat"].market.history:
-            later = {name: fragility.one_bar_later(r) for name, r in self.results.items()}
-            delayed = self._resampled(later)
         seeds = [sharpe for record in self.agents.values() for sharpe in record.seeds.values()]
         tried = [*self.bootstrap.sharpe[self.candidates], *seeds]
-        judge = Judge(self.results, self.baselines, self.bootstrap, delayed, self.trials, tried)
+        judge = Judge(
+            self.results, self.baselines, self.ready_made, self.bootstrap, self.trials, tried
+        )
         return judge.verdicts()
 
     def fragilities(self) -> dict[str, fragility.Fragility]:
@@ -72,6 +72,3 @@ class Evidence:
                 found[name] = fragility.examine(self.results[name], self.fold_stops)
                 advance()
         return found
-
-    def _resampled(self, returns: dict[str, Floats]) -> SharpeBootstrap:
-        return SharpeBootstrap(returns, self.results["flat"].market.bars_per_year, self.plan.seed)

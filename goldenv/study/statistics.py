@@ -1,7 +1,9 @@
 """Comparing Sharpe ratios that were earned on the same bars."""
 
+import math
 import warnings
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,12 +16,39 @@ REPLICATIONS = 2000
 MOST_CHUNKS = 4000
 """A longer record is summed into this many runs of bars, which are resampled in their place."""
 LEVEL = 0.05
+ROUNDING = 1e-9
+
+
+class LeadTest(NamedTuple):
+    """A test of a lead over every rival, with the interval that says the same as its p-value."""
+
+    p_value: float
+    low: float
+    high: float
+
+    @property
+    def passed(self) -> bool:
+        return self.p_value < LEVEL
+
+    def and_also(self, other: "LeadTest") -> "LeadTest":
+        """The test that passes only if both do."""
+        return LeadTest(
+            p_value=max(self.p_value, other.p_value),
+            low=min(self.low, other.low),
+            high=max(self.high, other.high),
+        )
 
 
 class SharpeBootstrap:
     """A paired stationary bootstrap: every policy is resampled on the same bars."""
 
-    def __init__(self, excess: dict[str, Floats], bars_per_year: float, seed: int = 0) -> None:
+    def __init__(
+        self,
+        excess: dict[str, Floats],
+        bars_per_year: float,
+        seed: int = 0,
+        draws: int | None = None,
+    ) -> None:
         self.names, self.bars = list(excess), len(next(iter(excess.values())))
         starts = np.arange(0, self.bars, -(-self.bars // MOST_CHUNKS))
         parts = [
@@ -27,14 +56,19 @@ class SharpeBootstrap:
         ]
         moments = np.column_stack((*parts, np.diff(starts, append=self.bars)))
         self._sums, self._seed = moments[:, : len(excess)], seed
+        self._bars_per_year = bars_per_year
         self._block = max(1, round(len(starts) ** (1 / 3)))
         resampler = StationaryBootstrap(self._block, np.arange(len(starts)), seed=seed)
         # The least possible p-value must survive the correction for very many candidates.
-        draws = max(REPLICATIONS, 100 * len(excess))
+        draws = draws or max(REPLICATIONS, 100 * len(excess))
         totals = resampler.apply(lambda rows: np.bincount(rows, None, len(starts)) @ moments, draws)
         ratios = _ratios(np.vstack((moments.sum(axis=0), totals))) * bars_per_year**0.5
         self.sharpe = pd.Series(ratios[0], self.names)
         self.draws = pd.DataFrame(ratios[1:], columns=self.names)
+
+    def of(self, excess: dict[str, Floats]) -> "SharpeBootstrap":
+        """The same resampling of other returns on the same bars."""
+        return SharpeBootstrap(excess, self._bars_per_year, self._seed, len(self.draws))
 
     def interval(self, name: str, less: str | None = None) -> tuple[float, float]:
         """The 95% interval of a Sharpe ratio, or of its lead over another."""
@@ -44,12 +78,29 @@ class SharpeBootstrap:
 
     def p_value(self, name: str, rivals: list[str]) -> float:
         """The evidence against "some rival is at least as good": the weakest one-sided test."""
+        doubting = (self._lead_draws(name, rivals) <= ROUNDING).sum(axis=0).max()
+        return float((doubting + 1) / (len(self.draws) + 1))
+
+    def test_lead(self, name: str, rivals: list[str], factor: float = 1.0) -> LeadTest:
+        """`p_value` times a correction's `factor`, and the leads that it cannot reject."""
+        ordered = np.sort(self._lead_draws(name, rivals), axis=0)
+        allowed = max(0, math.ceil(LEVEL / factor * (len(ordered) + 1)) - 2)
+        best = int(self.sharpe[rivals].argmax())
+        return LeadTest(
+            p_value=min(1.0, factor * self.p_value(name, rivals)),
+            low=float(ordered[allowed].min()),
+            high=float(ordered[-1 - allowed, best]),
+        )
+
+    def _lead_draws(self, name: str, rivals: list[str]) -> Floats:
+        """The resampled leads over each rival, then the same reflected about the true leads.
+
+        The two agree when draws are symmetric. A lead that rests on a few bars is skewed, and
+        one of them would flatter it.
+        """
         leads = self.sharpe[name] - self.sharpe[rivals].to_numpy()
         draws = self.draws[[name]].to_numpy() - self.draws[rivals].to_numpy()
-        # The two tails agree when draws are symmetric. A lead that rests on a few bars is skewed,
-        # and one of them would flatter it.
-        tails = np.hstack((draws >= 2 * leads - 1e-9, draws <= 1e-9))
-        return float((tails.sum(axis=0).max() + 1) / (len(draws) + 1))
+        return np.hstack((draws, 2 * leads - draws))
 
     def confidence_set(self) -> list[str]:
         """The policies that cannot be told from the best, at 90% confidence."""
@@ -77,11 +128,15 @@ def _ratios(totals: Floats) -> Floats:
     return np.asarray(mean / np.where(spread > 1e-12, spread, np.inf))
 
 
-def holm(p_values: dict[str, float]) -> dict[str, float]:
-    """P-values corrected for the number of candidates."""
+def holm_factors(p_values: dict[str, float]) -> dict[str, float]:
+    """What Holm's correction for the number of candidates multiplies each p-value by."""
     ranked = sorted(p_values, key=p_values.__getitem__)
-    scaled = [min(1.0, p_values[name] * (len(ranked) - rank)) for rank, name in enumerate(ranked)]
-    return dict(zip(ranked, np.maximum.accumulate(scaled).tolist(), strict=True))
+    factors = {}
+    corrected = 0.0
+    for rank, name in enumerate(ranked):
+        corrected = max(corrected, p_values[name] * (len(ranked) - rank))
+        factors[name] = corrected / p_values[name]
+    return factors
 
 
 def luck_threshold(trials: int, variance: float) -> float:

@@ -19,6 +19,7 @@ from goldenv.study.fingerprint import digest
 from goldenv.study.plan import Plan
 from goldenv.study.tuning import Search
 from goldenv.study.workers import Runner
+from goldenv.trading import memory
 
 
 class Job(NamedTuple):
@@ -26,6 +27,20 @@ class Job(NamedTuple):
     fold: int
     seed: int
     tuned: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class _Work:
+    """A job that another process gets with an unused reward, whatever runs here meanwhile."""
+
+    here: Callable[[], Agent]
+    elsewhere: Callable[[], Agent]
+
+    def __call__(self) -> Agent:
+        return self.here()
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return functools.partial, (self.elsewhere,)
 
 
 @dataclass
@@ -101,16 +116,21 @@ class Trainer:
         ]
 
     def _work(self, job: Job) -> Callable[[], Agent]:
-        return functools.partial(
+        train = functools.partial(
             agents.train,
             copy.copy(self._spans[job.fold]),  # one job fills its cache while another's is pickled
             job.algo,
             job.seed,
             hyperparameters=self.plan.hyperparameters | job.tuned,
             progress=False,
+            allow_jumps=True,  # the study has looked at all of its bars
             **self.plan.training_options,
             **self.options,
         )
+        if not callable(reward := self.options.get("reward")):
+            return train
+        with memory.stand_in(reward) as unused:
+            return _Work(train, functools.partial(train, reward=unused))
 
     def _path(self, job: Job) -> Path | None:
         name = f"{recipe_for(job.algo)[0]}-fold{job.fold + 1}-seed{job.seed}"

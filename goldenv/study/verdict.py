@@ -1,32 +1,41 @@
 """The answer to "does it beat the baselines, out of sample, after costs?"."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from goldenv.compiled import Floats
+from goldenv.errors import LookAheadError
 from goldenv.study import statistics
-from goldenv.study.statistics import LEVEL, SharpeBootstrap
-from goldenv.trading.backtesting import Backtest
+from goldenv.study.audit import lead
+from goldenv.study.audit.doubts import doubts_about
+from goldenv.study.statistics import LEVEL, LeadTest, SharpeBootstrap
+from goldenv.trading.backtesting import Backtest, replay
+from goldenv.trading.policies import Policy
 
 MIN_BARS = 100
 TOO_WIDE = 1.0
 """An interval that reaches this far either side of the lead can tell nothing of use."""
 TOO_GOOD = 1.5
 """A Sharpe ratio that is surely above this is more often a leak than a discovery."""
+PEEKS = "peeks"
 
 
 @dataclass(frozen=True)
 class Verdict:
+    """Whether one candidate beat every baseline, and why. `str(verdict)` says it in words."""
+
     name: str
     beats_baselines: bool
     p_value: float
-    """Against "some baseline is at least as good", corrected for the number of candidates."""
+    """Against "some baseline is at least as good", corrected for the number of candidates.
+    After an audit, the least favourable of its tests."""
     sharpe: float
     best_baseline: str
     lead: float
     """Its Sharpe ratio less the best baseline's."""
     lead_interval: tuple[float, float]
+    """The leads that the test behind `p_value` cannot reject. It is above zero only for a win."""
     deflated_sharpe: float
     """The probability that its Sharpe ratio is more than the luckiest trial would give."""
     too_short: bool
@@ -35,113 +44,189 @@ class Verdict:
     answer: str
     evidence: str
     notes: list[str]
+    failed_test: str | None = None
+    """The test of the audit that denied a win, if one did."""
 
     def __str__(self) -> str:
         return " ".join([self.answer, self.evidence, *self.notes])
 
 
 @dataclass(frozen=True)
+class Finding:
+    """What the statistics and the audit made of one candidate."""
+
+    test: LeadTest
+    failed_test: str | None = None
+    denial: str = ""
+    audited_sharpe: float | None = None
+    """Its Sharpe ratio on the prices that denied it."""
+
+    def rejected(self) -> "Finding":
+        """The same, for a record whose figures are no evidence of a lead."""
+        return replace(self, test=self.test._replace(p_value=1.0, low=min(self.test.low, 0.0)))
+
+
+@dataclass(frozen=True)
 class Judge:
+    """Gives each candidate its verdict."""
+
     results: dict[str, Backtest]
     baselines: list[str]
+    ready_made: dict[str, Policy]
+    """The candidates that the study did not fit itself."""
     bootstrap: SharpeBootstrap
-    delayed: SharpeBootstrap | None
-    """The same with fills one bar later, where the data has no opens."""
     trials: int
     trial_sharpes: list[float]
 
     def verdicts(self) -> dict[str, Verdict]:
         names = [name for name in self.results if name not in self.baselines]
-        prompt, late = (
-            statistics.holm({name: bootstrap.p_value(name, self.baselines) for name in names})
-            for bootstrap in (self.bootstrap, self.delayed or self.bootstrap)
-        )
-        return {name: self._verdict(name, prompt[name], late[name]) for name in names}
+        p_values = {name: self.bootstrap.p_value(name, self.baselines) for name in names}
+        factors = statistics.holm_factors(p_values)
+        return {name: self._verdict(name, factors[name]) for name in names}
 
-    def _verdict(self, name: str, prompt: float, late: float) -> Verdict:
-        result, sharpe = self.results[name], self.bootstrap.sharpe
-        rival = str(sharpe[self.baselines].idxmax())
-        lead, (low, high) = (
-            float(sharpe[name] - sharpe[rival]),
-            self.bootstrap.interval(name, rival),
-        )
-        twin = next(
-            (
-                b
-                for b in self.baselines
-                if _alike(result.excess_returns, self.results[b].excess_returns)
-            ),
-            None,
-        )
-        few = self.bootstrap.bars < MIN_BARS
-        p_value = 1.0 if twin or result.ruined else max(prompt, late)
-        beats = p_value < LEVEL and not few
-        too_short = few or (not beats and not twin and low < 0 < high and high - low > 2 * TOO_WIDE)
-        chance = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
-        figures = (
-            f"Its Sharpe ratio is {sharpe[name]:.2f} against {sharpe[rival]:.2f} "
-            f"for the best of them, {rival} "
-            f"(difference {lead:+.2f}, 95% interval {low:+.2f} to {high:+.2f}; "
-            f"corrected {chance})."
-        )
-        if beats:
+    @property
+    def _rival(self) -> str:
+        return str(self.bootstrap.sharpe[self.baselines].idxmax())
+
+    def _verdict(self, name: str, factor: float) -> Verdict:
+        result = self.results[name]
+        sharpe = self.bootstrap.sharpe
+        twin = self._twin(result)
+        few_bars = self.bootstrap.bars < MIN_BARS
+        finding = Finding(self.bootstrap.test_lead(name, self.baselines, factor))
+        if twin or result.ruined or few_bars:
+            finding = finding.rejected()
+        if finding.test.passed:
+            finding = self._audit(name, finding, factor)
+
+        low, high = self.bootstrap.interval(name, self._rival)
+        unclear = low < 0 < high and high - low > 2 * TOO_WIDE
+        settled = finding.test.passed or finding.failed_test or twin
+        too_short = few_bars or (unclear and not settled)
+        ahead = sharpe[name] - sharpe[self._rival]
+        if finding.test.passed:
+            answer = self._win(name)
+        elif finding.failed_test:
             answer = (
-                "beats every baseline out of sample, after costs"
-                + ", if it is free of look-ahead" * (not result.verified)
+                f"does not beat the baselines, failing the test for {finding.failed_test}: "
+                f"{finding.denial}"
             )
         elif too_short:
             answer = (
                 f"is not shown to beat the baselines: {self.bootstrap.bars:,} bars are too short a "
                 "record to tell"
             )
-        elif prompt < LEVEL <= late:
-            answer = (
-                "does not beat the baselines: its edge is not there with fills one bar later, "
-                "so it may come from averaged or stale prices that nobody can trade"
-            )
-        elif lead > 0.005 and not twin and not result.ruined:
+        elif ahead > 0.005 and not twin and not result.ruined:
             answer = "does not beat the baselines: it is ahead, but by no more than luck could give"
         else:
             answer = "does not beat the baselines out of sample, after costs"
+
         return Verdict(
-            name,
-            beats,
-            p_value,
-            float(sharpe[name]),
-            rival,
-            lead,
-            (low, high),
-            self._deflated(result),
-            too_short,
-            result.verified,
-            f"{name} {answer}.",
-            figures,
-            self._notes(name, twin),
+            name=name,
+            beats_baselines=finding.test.passed,
+            p_value=finding.test.p_value,
+            sharpe=float(sharpe[name]),
+            best_baseline=self._rival,
+            lead=float(ahead),
+            lead_interval=(finding.test.low, finding.test.high),
+            deflated_sharpe=self._deflated(result),
+            too_short=too_short,
+            verified=result.verified and finding.failed_test != PEEKS,
+            answer=f"{name} {answer}.",
+            evidence=self._evidence(name, finding),
+            notes=self._notes(name, twin),
+            failed_test=finding.failed_test,
         )
+
+    def _audit(self, name: str, finding: Finding, factor: float) -> Finding:
+        """Ask whether anyone could have traded the bars that earned a win."""
+        result = self.results[name]
+        if name in self.ready_made:
+            rows = lead.earning_decisions(result, self.results[self._rival])
+            try:
+                self.ready_made[name].recheck(result.market, rows, result.settings)
+            except LookAheadError as error:
+                return Finding(finding.test, PEEKS, str(error)).rejected()
+        test = finding.test
+        for doubt in doubts_about(result):
+            returns = {
+                other: replay(
+                    replace(self.results[other], market=doubt.market), self.results[other].settings
+                ).excess_returns
+                for other in (name, *self.baselines)
+            }
+            bootstrap = self.bootstrap.of(returns)
+            test = test.and_also(bootstrap.test_lead(name, self.baselines, factor))
+            if not test.passed:
+                return Finding(test, doubt.test, doubt.denial, float(bootstrap.sharpe[name]))
+        return Finding(test)
+
+    def _win(self, name: str) -> str:
+        answer = "beats every baseline out of sample, after costs"
+        if name in self.ready_made:
+            answer += ", provided that it was not fitted or chosen on these bars"
+        if not self.results[name].verified:
+            answer += ", and if it is free of look-ahead"
+        return answer
+
+    def _evidence(self, name: str, finding: Finding) -> str:
+        own = self.bootstrap.sharpe[name]
+        best = self.bootstrap.sharpe[self._rival]
+        test = finding.test
+        figures = (
+            f"Its Sharpe ratio is {own:z.2f} against {best:z.2f} for the best of them, "
+            f"{self._rival}"
+        )
+        if finding.failed_test == PEEKS or self.bootstrap.bars < MIN_BARS:
+            return f"{figures}."
+        chance = "p < 0.001" if test.p_value < 0.001 else f"p = {test.p_value:.3f}"
+        # A bound that rounds to zero would hide which side of zero it is on.
+        low = f"{test.low:+.2f}" if abs(test.low) > 0.005 else f"{test.low:+.1g}"
+        figures += (
+            f" (difference {own - best:+z.2f}, {1 - 2 * LEVEL:.0%} interval {low} to "
+            f"{test.high:+z.2f}; corrected {chance})."
+        )
+        if finding.audited_sharpe is not None:
+            return (
+                f"{figures} In that test its Sharpe ratio is {finding.audited_sharpe:z.2f}, which "
+                "the interval allows for."
+            )
+        if test.passed:
+            return (
+                f"{figures} {lead.describe_source(self.results[name], self.results[self._rival])}"
+            )
+        return figures
+
+    def _twin(self, result: Backtest) -> str | None:
+        """The baseline that a record copies, whatever its size."""
+        for name in self.baselines:
+            if _alike(result.excess_returns, self.results[name].excess_returns):
+                return name
+        return None
 
     def _notes(self, name: str, twin: str | None) -> list[str]:
         result = self.results[name]
-        targets, notes = result.targets.unique(), list(result.notes)
+        notes = list(result.notes)
+        targets = result.targets.unique()
         if len(targets) == 1:
             notes.append(f"It took one action throughout (target {targets[0]:g}).")
-        if twin:
-            same = np.allclose(result.equity, self.results[twin].equity)
-            notes.append(
-                f"It equals {twin}." if same else f"It copies {twin}, apart from its size."
-            )
+        if twin and np.allclose(result.equity, self.results[twin].equity):
+            notes.append(f"It equals {twin}.")
+        elif twin:
+            notes.append(f"It copies {twin}, apart from its size.")
         if self.bootstrap.interval(name)[0] > TOO_GOOD:
             notes.append("It looks too good to be true: look for a leak in its data or its code.")
         return notes
 
     def _deflated(self, result: Backtest) -> float:
-        per_year, bars = result.metrics["bars_per_year"], self.bootstrap.bars
+        per_year = result.metrics["bars_per_year"]
+        bars = self.bootstrap.bars
         # A few similar trials understate what luck can do, so chance alone sets the least variance.
         variance = max(float(np.var(self.trial_sharpes)) / per_year, 1 / bars)
         threshold = statistics.luck_threshold(self.trials, variance)
         sharpe = result.metrics["sharpe"] / per_year**0.5
-        return statistics.deflated_sharpe(
-            sharpe, bars, *statistics.shape(result.excess_returns), threshold
-        )
+        skew, kurtosis = statistics.shape(result.excess_returns)
+        return statistics.deflated_sharpe(sharpe, bars, skew, kurtosis, threshold)
 
 
 def _alike(first: Floats, second: Floats) -> bool:

@@ -34,8 +34,6 @@ class Policy(ABC):
     """Something that can decide a session's bars."""
 
     name = "policy"
-    ready_made = True
-    """Whether it came from outside, so that goldenv cannot know how it was chosen."""
     observes = True
     """Whether it is shown the features."""
 
@@ -106,7 +104,6 @@ def vectorized(function: Callable[[pd.DataFrame], Any]) -> Vectorized:
 
 
 class Benchmark(Policy):
-    ready_made = False
     observes = False
 
     def __init__(self, benchmark: str | Forecast) -> None:

@@ -38,7 +38,8 @@ def test_holm_matches_statsmodels():
     from statsmodels.stats.multitest import multipletests
 
     raw = {"a": 0.04, "b": 0.001, "c": 0.03, "d": 0.6}
-    assert statistics.holm(raw) == approx(
+    factors = statistics.holm_factors(raw)
+    assert {name: raw[name] * factors[name] for name in raw} == approx(
         dict(zip(raw, multipletests(list(raw.values()), method="holm")[1], strict=True))
     )
 

@@ -197,5 +197,3 @@ def test_plain_rules_and_fitting_inside_stay_verified():
     for _ in range(2):
         assert backtest(vectorized(inside), MARKET).verified
         assert backtest(vectorized(known.best_policy), known.market).verified
-    assert as_policy(inside).ready_made
-    assert not as_policy("momentum").ready_made

@@ -1,0 +1,1 @@
+"""Before a win is announced: could anyone have traded the bars that earned it?"""
