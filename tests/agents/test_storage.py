@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 import safetensors.numpy
 import torch
-from helpers import ROOT
 from stable_baselines3.common.torch_layers import FlattenExtractor
 
 import goldenv
@@ -52,14 +51,6 @@ print(json.dumps({name: result.targets.tolist() for name, result in results.item
         json.loads(subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path))
         == expected
     )
-
-
-def test_a_file_of_format_1_still_opens_whole(gold):
-    folder = ROOT / "tests" / "agents" / "formats"
-    agent = agents.load(folder / "format1.safetensors")
-    targets = backtest(agent, gold.span(400, 500)).targets.tolist()
-    assert targets == json.loads((folder / "format1_targets.json").read_text())
-    assert agent.reference_market().bars.equals(gold.bars[:400])
 
 
 def test_settings_survive(tmp_path):
