@@ -11,18 +11,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from goldenv.account.rules import BROKER
-from goldenv.account.state import LIMIT
 from goldenv.agents.networks import Blueprint, Weights, opinions
-from goldenv.compiled import Array, Floats
+from goldenv.arrays import Array, Floats
+from goldenv.backtesting.policies import Policy
+from goldenv.backtesting.run import Run
+from goldenv.engine.rules import BROKER
+from goldenv.engine.state import LIMIT
 from goldenv.errors import AgentError, GoldenvWarning
+from goldenv.features.observer import Observer, observation_space
 from goldenv.market import clock
 from goldenv.market.market import Market
-from goldenv.trading.observer import Observer, observation_space
-from goldenv.trading.policies import Policy
-from goldenv.trading.session import Session
-from goldenv.trading.settings import Settings
-from goldenv.trading.user_code import name_of
+from goldenv.settings import Settings
+from goldenv.user_code.blame import name_of
 
 REFERENCE_BARS = 30_000
 _LOOKBACK = 2000
@@ -158,7 +158,7 @@ class Agent(Policy):
             market, replace(self.settings, window=self.settings.window + self.blueprint.memory - 1)
         )
 
-    def drive(self, session: Session, stop: int) -> None:
+    def drive(self, session: Run, stop: int) -> None:
         observer = self.observer(session.market)
         width = observer.features.shape[1]
         if not (self.trusted or self.settings.has_stops):

@@ -9,7 +9,7 @@ from gymnasium import spaces
 from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
 from stable_baselines3.common.policies import ActorCriticPolicy, BasePolicy
 
-from goldenv.compiled import Array
+from goldenv.arrays import Array
 
 MEMORY = 16
 """The bars that a recurrent network reads for each decision. It starts afresh each time, so its

@@ -19,11 +19,11 @@ from goldenv import __version__
 from goldenv.agents.agent import Agent, Member, Training
 from goldenv.agents.networks import Blueprint
 from goldenv.agents.recipes import RECIPES
-from goldenv.compiled import Array
+from goldenv.arrays import Array
 from goldenv.errors import AgentError, GoldenvError
+from goldenv.features.observer import observation_space
 from goldenv.files import write_atomically
-from goldenv.trading.observer import observation_space
-from goldenv.trading.settings import Settings
+from goldenv.settings import Settings
 
 FORMAT = 1
 _CLASSES: dict[str, type] = {

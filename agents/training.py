@@ -25,12 +25,12 @@ from goldenv.agents.recipes import Recipe, checked, recipe_for
 from goldenv.agents.validation import MOST_BARS, Checkpoints, choose
 from goldenv.agents.vec_env import GoldVecEnv
 from goldenv.errors import SettingError, check_count, check_number, import_extra
+from goldenv.features.observer import Observer
 from goldenv.market import quality
 from goldenv.market.loading import as_market
 from goldenv.progress import progress as progress_bar
-from goldenv.trading import memory
-from goldenv.trading.observer import Observer
-from goldenv.trading.settings import Settings
+from goldenv.settings import Settings
+from goldenv.user_code import memory
 
 MIN_BARS = 100
 EPISODE_LENGTH = 256

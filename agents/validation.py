@@ -7,16 +7,16 @@ import numpy as np
 from scipy import special
 from stable_baselines3.common.callbacks import BaseCallback
 
-from goldenv.account.tape import bar_volatility
 from goldenv.agents.agent import Agent, Member
 from goldenv.agents.networks import Weights, weights_of
-from goldenv.compiled import Floats
+from goldenv.arrays import Floats
+from goldenv.backtesting.backtest import record
+from goldenv.backtesting.metrics import sharpe_ratio
+from goldenv.backtesting.policies import Policy, as_policy
+from goldenv.engine.steps import bar_volatility
+from goldenv.features.observer import Observer
 from goldenv.market.market import Market
-from goldenv.trading.backtesting import record
-from goldenv.trading.metrics import sharpe_ratio
-from goldenv.trading.observer import Observer
-from goldenv.trading.policies import Policy, as_policy
-from goldenv.trading.settings import Settings
+from goldenv.settings import Settings
 
 CHECKPOINTS = 8
 MOST_BARS = 20_000

@@ -7,8 +7,8 @@ from gymnasium.vector import AutoresetMode
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from goldenv.compiled import Array
-from goldenv.trading.vector import GoldTradingVectorEnv
+from goldenv.arrays import Array
+from goldenv.envs.vector import GoldTradingVectorEnv
 
 
 class GoldVecEnv(VecEnv):

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import optimize
 
+from goldenv.arrays import Floats
 from goldenv.baselines import arma_loops as loops
 from goldenv.baselines.recursive import Recursive, last_values
 from goldenv.baselines.sample import Sample
-from goldenv.compiled import Floats
 from goldenv.errors import SettingError, check_choice, check_count, check_number
 
 CRITERIA = ("aic", "bic")

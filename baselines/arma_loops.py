@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from goldenv.compiled import Array, Floats, compiled
+from goldenv.arrays import Array, Floats
+from goldenv.compiled import compiled
 
 EDGE = 0.9999
 """The largest partial autocorrelation, which keeps roots strictly outside the unit circle."""

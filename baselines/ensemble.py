@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from goldenv.arrays import Floats
 from goldenv.baselines.forecaster import Forecaster
 from goldenv.baselines.foreign import as_forecaster
 from goldenv.baselines.sample import Sample
-from goldenv.compiled import Floats
 from goldenv.errors import SettingError, check_choice
 
 

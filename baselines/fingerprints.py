@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from goldenv.arrays import Floats
 from goldenv.baselines.arma import ARMA
-from goldenv.compiled import Floats
 from goldenv.errors import DataError, SettingError, check_count
 
 _TERMS = np.arange(1, 13)

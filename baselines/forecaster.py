@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from goldenv.arrays import Floats
 from goldenv.baselines.sample import Sample, as_sample
-from goldenv.compiled import Floats
 from goldenv.errors import DataError, SettingError, check_count, check_number
 
 

@@ -7,9 +7,9 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
+from goldenv.arrays import Floats
 from goldenv.baselines.forecaster import Forecaster
 from goldenv.baselines.sample import Sample
-from goldenv.compiled import Floats
 from goldenv.errors import SettingError
 
 METHODS = ("fit", "forecast", "update")

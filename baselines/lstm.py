@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from goldenv.arrays import Floats
 from goldenv.baselines.recursive import Recursive, last_values
 from goldenv.baselines.sample import Sample
-from goldenv.compiled import Floats
 from goldenv.errors import check_count, check_number
 
 

@@ -4,9 +4,9 @@ from abc import abstractmethod
 
 import numpy as np
 
+from goldenv.arrays import Floats
 from goldenv.baselines.forecaster import Forecaster
 from goldenv.baselines.sample import Sample
-from goldenv.compiled import Floats
 
 
 class Recursive(Forecaster):

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from goldenv.arrays import Array, Floats
 from goldenv.baselines.averages import Naive
 from goldenv.baselines.forecaster import Forecaster
 from goldenv.baselines.foreign import as_forecaster
 from goldenv.baselines.sample import Sample, as_sample
-from goldenv.compiled import Array, Floats
 from goldenv.errors import DataError, SettingError, check_count
 
 FIT_FAILURES = (ArithmeticError, RuntimeError, ValueError, np.linalg.LinAlgError)

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from goldenv.arrays import Array
 from goldenv.baselines.sample import Sample
-from goldenv.compiled import Array
 
 HOUR, DAY, WEEK = 3_600, 86_400, 604_800
 MONTH, YEAR = 2_629_746, 31_556_952  # Gregorian averages

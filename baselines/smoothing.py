@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from goldenv.arrays import Array, Floats
 from goldenv.baselines.recursive import Recursive
 from goldenv.baselines.sample import Sample
 from goldenv.baselines.seasons import Season
@@ -26,7 +27,6 @@ from goldenv.baselines.smoothing_loops import (
     smooth,
     squared_errors,
 )
-from goldenv.compiled import Array, Floats
 from goldenv.errors import DataError, check_choice, check_count, check_number
 
 _WEIGHTS = ("alpha", "beta", "gamma", "phi")

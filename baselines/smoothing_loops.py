@@ -6,7 +6,8 @@ value.
 
 import numpy as np
 
-from goldenv.compiled import Array, Floats, compiled
+from goldenv.arrays import Array, Floats
+from goldenv.compiled import compiled
 
 ALPHA, BETA, GAMMA, PHI, LEVEL, TREND, SEASON = range(7)
 BOUNDS = ((0.0, 1.0), (0.0, 1.0), (0.0, 1.0), (0.8, 0.995))

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from goldenv import trailing
+from goldenv.arrays import Floats
 from goldenv.baselines.arma import CRITERIA, penalty
 from goldenv.baselines.recursive import Recursive, last_values
 from goldenv.baselines.sample import Sample
-from goldenv.compiled import Floats
 from goldenv.errors import check_choice, check_count
 
 

@@ -7,10 +7,10 @@ import tempfile
 from timing import SHARED, best_seconds, command_script, measure, table
 
 import goldenv
+from goldenv.features.selection import choose, feature_table
 from goldenv.study.plan import Plan
 from goldenv.study.training import Trainer
 from goldenv.study.workers import workers
-from goldenv.trading.features import choose, feature_table
 
 HOURLY = SHARED / "long" / "xauusd_h1_mt5.csv"
 

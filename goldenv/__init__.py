@@ -7,7 +7,10 @@ import gymnasium
 
 if TYPE_CHECKING:
     from goldenv import agents, baselines
-    from goldenv.account.costs import Costs
+    from goldenv.backtesting.backtest import backtest
+    from goldenv.backtesting.policies import fitted, vectorized
+    from goldenv.comparing.compare import compare
+    from goldenv.engine.costs import Costs
     from goldenv.errors import GoldenvError
     from goldenv.market import simulate
     from goldenv.market.loading import load_market
@@ -15,9 +18,6 @@ if TYPE_CHECKING:
     from goldenv.monitoring.monitors import monitor
     from goldenv.monitoring.signals import signal
     from goldenv.study.accuracy import forecast
-    from goldenv.study.comparing import compare
-    from goldenv.trading.backtesting import backtest
-    from goldenv.trading.policies import fitted, vectorized
 
 __version__ = "0.1.0"
 __all__ = [
@@ -40,17 +40,17 @@ __all__ = [
 # Each name is imported on first use, so that `goldenv --help` need not wait for pandas or torch.
 _MODULES = {"agents": "agents", "baselines": "baselines", "simulate": "market.simulate"}
 _HOMES = {
-    "Costs": "account.costs",
+    "Costs": "engine.costs",
     "GoldenvError": "errors",
     "Market": "market.market",
-    "backtest": "trading.backtesting",
-    "compare": "study.comparing",
-    "fitted": "trading.policies",
+    "backtest": "backtesting.backtest",
+    "compare": "comparing.compare",
+    "fitted": "backtesting.policies",
     "forecast": "study.accuracy",
     "load_market": "market.loading",
     "monitor": "monitoring.monitors",
     "signal": "monitoring.signals",
-    "vectorized": "trading.policies",
+    "vectorized": "backtesting.policies",
 }
 
 
@@ -68,6 +68,6 @@ def __dir__() -> list[str]:
 
 gymnasium.register(
     "goldenv/GoldTrading-v0",
-    entry_point="goldenv.trading.env:GoldTradingEnv",
-    vector_entry_point="goldenv.trading.vector:GoldTradingVectorEnv",
+    entry_point="goldenv.envs.single:GoldTradingEnv",
+    vector_entry_point="goldenv.envs.vector:GoldTradingVectorEnv",
 )

@@ -1,4 +1,4 @@
-"""numba compilation with a disk cache that cannot go stale, and the array types it works on."""
+"""numba compilation with a disk cache that cannot go stale."""
 
 import hashlib
 import inspect
@@ -15,11 +15,7 @@ import numba
 import numpy as np
 from numba.core import event
 from numba.extending import is_jitted
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
-Floats = NDArray[np.float64]
-Record = Any  # one row of a structured array; compiled code reads its fields as attributes
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 

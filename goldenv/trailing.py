@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from goldenv.compiled import Array, Floats, reordered
+from goldenv.arrays import Array, Floats
+from goldenv.compiled import reordered
 
 VOLATILITY_BARS = 60
 

@@ -14,7 +14,11 @@ from helpers import ID, ROOT
 import goldenv
 from goldenv import simulate
 
-LAYERS = "market baselines account trading agents study monitoring report cli".split()  # noqa: SIM905
+LAYERS = [
+    *("market", "baselines", "user_code", "engine", "features", "settings", "options", "drawing"),
+    *("envs", "backtesting", "learners", "agents", "study", "monitoring", "report", "comparing"),
+    "cli",
+]
 
 
 def sources():
@@ -90,4 +94,4 @@ def test_imports_point_down_the_layers():
         for imported in (f"{node.module}.{alias.name}" for alias in node.names)
         if layer(imported) > layer(name.replace("/", "."))
     }
-    assert upward == {("goldenv/study/outcome.py", "goldenv.report.saving.save_study")}
+    assert upward == {("goldenv/study/outcome.py", "goldenv.comparing.saving.save_study")}

@@ -22,9 +22,9 @@ def inspect(
     data: Annotated[str | None, Option(hidden=True)] = None,  # as the other commands spell it
 ) -> None:
     """Show how a file was read, and what is in it."""
-    from goldenv.baselines import screening
     from goldenv.market import clock, quality
     from goldenv.market.loading import load_market
+    from goldenv.study import screening
 
     market, show = load_market(file or data, **reading), clock.show
     returns = market.returns[market.start + 1 :]

@@ -44,9 +44,9 @@ def run(
 ) -> None:
     """Train agents and compare them with the baselines."""
     from goldenv.cli import settings
+    from goldenv.comparing.compare import compare
     from goldenv.market import quality
     from goldenv.report import tables
-    from goldenv.study.comparing import compare
 
     given = {
         "data": data,

@@ -9,14 +9,14 @@ from typing import Any
 
 import charset_normalizer
 
-from goldenv.account.costs import Costs
+from goldenv.backtesting.baselines import BASELINES, own_name
 from goldenv.cli.options import READING
 from goldenv.cli.output import Output
+from goldenv.engine.costs import Costs
 from goldenv.errors import PolicyError, SettingError
 from goldenv.market.loading import load_market, load_series
 from goldenv.market.market import Market
-from goldenv.trading.benchmarks import BENCHMARKS, own_name
-from goldenv.trading.user_code import failure
+from goldenv.user_code.blame import failure
 
 _PATHS = ("data", "related", "policies", "custom", "features", "reward", "cash_rate")
 """The settings that may name files."""
@@ -122,7 +122,7 @@ def load_policies(references: Any, custom: list[str] | None, algos: Any) -> dict
         path = Path(reference)
         if ".py" in path.name:
             name, policy = load_code(reference)
-        elif reference in BENCHMARKS and not path.exists():
+        elif reference in BASELINES and not path.exists():
             name = policy = reference
         elif not path.exists():
             raise SettingError(f"there is no agent file {path}; name your own code as FILE.py:NAME")

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from goldenv.compiled import Array, Floats
+from goldenv.arrays import Array, Floats
 from goldenv.errors import SettingError
 
 DAY = np.timedelta64(1, "D")

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from goldenv import trailing
-from goldenv.compiled import Array, Floats
+from goldenv.arrays import Array, Floats
 from goldenv.errors import DataError, SettingError
 from goldenv.market import clock, timeframes, years
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from goldenv.compiled import Array, Floats
+from goldenv.arrays import Array, Floats
 from goldenv.errors import DataError
 from goldenv.market import clock
 from goldenv.market.market import Market

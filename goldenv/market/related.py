@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from goldenv.compiled import Array, Floats
+from goldenv.arrays import Array, Floats
 from goldenv.market import clock
 from goldenv.market.reading.zones import FURTHEST_AHEAD, FURTHEST_BEHIND, Clock
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from goldenv.compiled import Floats
+from goldenv.arrays import Floats
 from goldenv.errors import SettingError, check_choice, check_count, check_number
 from goldenv.market.market import Market
 

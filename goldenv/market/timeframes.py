@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from goldenv.compiled import Array
+from goldenv.arrays import Array
 from goldenv.errors import SettingError
 
 _METATRADER = {"m": "min", "h": "h", "d": "d", "w": "w", "mn": "mo"}

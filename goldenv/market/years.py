@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from goldenv.compiled import Array
+from goldenv.arrays import Array
 from goldenv.market.clock import DAY, usual_gap
 
 WEEK = 7 * DAY

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from goldenv.errors import GoldenvError
+from goldenv.features.selection import Feature
 from goldenv.market.market import Market
-from goldenv.trading.features import Feature
 
 MIN_REPEATS = 3
 

@@ -14,8 +14,8 @@ import numpy as np
 import pandas as pd
 from scipy import signal, special
 
+from goldenv.arrays import Array, Floats
 from goldenv.baselines import ARMA
-from goldenv.compiled import Array, Floats
 from goldenv.errors import DataError
 
 WINDOWS = (50, 250, 500)

@@ -7,9 +7,9 @@ import numpy as np
 
 from goldenv.agents import Agent
 from goldenv.errors import DataError
+from goldenv.features.lookahead import reach_of
 from goldenv.market import clock
 from goldenv.market.market import Market
-from goldenv.trading.causality import reach_of
 
 
 @dataclass(frozen=True)

@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from goldenv.account.tape import bar_volatility
+from goldenv.backtesting.backtest import record
+from goldenv.backtesting.metrics import sharpe_ratio
+from goldenv.engine.steps import bar_volatility
 from goldenv.errors import DataError, SettingError
+from goldenv.features.selection import feature_table
 from goldenv.market import clock
 from goldenv.market.loading import as_market
 from goldenv.market.market import Market
 from goldenv.monitoring.clockwork import clock_columns, clock_features
 from goldenv.monitoring.drift import MIN_RECENT, WINDOWS, Span, find_drift
 from goldenv.monitoring.trends import Trend, find_trends
-from goldenv.trading.backtesting import record
-from goldenv.trading.features import feature_table
-from goldenv.trading.metrics import sharpe_ratio
 
 FAR = 2.75
 """Results this many standard errors from validation's are far better or far worse."""

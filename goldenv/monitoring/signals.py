@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from goldenv.account.records import RUINED
 from goldenv.agents import Agent
+from goldenv.backtesting.run import Run
+from goldenv.engine.records import RUINED
 from goldenv.errors import AgentError, DataError, check_number
 from goldenv.market import clock
 from goldenv.market.loading import as_market
 from goldenv.market.market import Market
 from goldenv.monitoring.history import History
-from goldenv.trading.session import Session
 
 STANDARD_LOT = 100.0
 
@@ -123,18 +123,18 @@ def _remembers(agent: Agent) -> bool:
     return settings.has_stops or (agent.trusted and bool(settings.state_columns or settings.delay))
 
 
-def _held(session: Session) -> float:
+def _held(session: Run) -> float:
     """The fraction of equity that the position in force asks for, after any sizing."""
     return float(session.account["position"] * session.desk.tape["size"][-1])
 
 
-def _holds(session: Session, position: float) -> bool:
+def _holds(session: Run, position: float) -> bool:
     """Whether `position` is the replayed one, as nearly as sizing lets a user know."""
     leeway = session.settings.band if session.settings.volatility_target else 0
     return session.account["status"] != RUINED and abs(_held(session) - position) <= leeway
 
 
-def _replay(history: History) -> Session | None:
+def _replay(history: History) -> Run | None:
     """The agent's own path up to the last bar; None if the file does not determine it."""
     agent, market, last = history.agent, history.market, len(history.market) - 1
     start = min(int(market.index.searchsorted(agent.training.last, "right")), last)
@@ -150,8 +150,8 @@ def _replay(history: History) -> Session | None:
     return paths[0] if disagreement < 1e-6 else None
 
 
-def _run(agent: Agent, market: Market, row: int, position: float) -> Session:
-    session = Session(market, agent.settings, agent.name)
+def _run(agent: Agent, market: Market, row: int, position: float) -> Run:
+    session = Run(market, agent.settings, agent.name)
     session.start_at(row, position)
     agent.drive(session, len(market))
     return session

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from goldenv.agents import Agent
+from goldenv.backtesting.backtest import record
+from goldenv.backtesting.baselines import DEFAULT_BASELINES
+from goldenv.backtesting.policies import Baseline
 from goldenv.baselines import FingerprintClassifier
 from goldenv.market.market import Market
-from goldenv.trading.backtesting import record
-from goldenv.trading.benchmarks import DEFAULT_BENCHMARKS
-from goldenv.trading.policies import Benchmark
 
 PERIOD = 250
 SHOWN = 5
@@ -36,14 +36,14 @@ def similar_periods(agent: Agent, markets: list[Market]) -> pd.DataFrame:
     ].items():
         market, stop = periods[index]
         span = market.span(stop - PERIOD, stop)
-        policies = {"agent": agent} | {name: Benchmark(name) for name in DEFAULT_BENCHMARKS}
+        policies = {"agent": agent} | {name: Baseline(name) for name in DEFAULT_BASELINES}
         sharpes = {
             name: record(
                 policy, span, agent.settings if policy is agent else agent.settings.for_baselines()
             ).metrics["sharpe"]
             for name, policy in policies.items()
         }
-        best = max(DEFAULT_BENCHMARKS, key=sharpes.__getitem__)
+        best = max(DEFAULT_BASELINES, key=sharpes.__getitem__)
         rows.append(
             {
                 "from": span.index[0],

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from goldenv.compiled import Array
-from goldenv.trading.metrics import drawdowns
+from goldenv.arrays import Array
+from goldenv.backtesting.metrics import drawdowns
 
 Figure = dict[str, Any]
 COLOURS = ("#1f5fa8", "#c2452d", "#2a8a62", "#7d4fa6", "#333333", "#3a9bb5", "#b0457f", "#6b6b2a")

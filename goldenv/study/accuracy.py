@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from goldenv.baselines.screening import Screen, diebold_mariano, screen
-from goldenv.compiled import Floats
+from goldenv.arrays import Floats
 from goldenv.errors import SettingError, check_count
+from goldenv.features.forecasts import FIRST_FIT, FORECASTERS
+from goldenv.features.selection import choose
 from goldenv.market.loading import as_market
 from goldenv.market.market import Market
-from goldenv.trading.features import choose
-from goldenv.trading.forecasts import FIRST_FIT, FORECASTERS
+from goldenv.study.screening import Screen, diebold_mariano, screen
 
 QUICK_MODELS = tuple(name for name in FORECASTERS if name != "lstm")
 MIN_SCORED = 20

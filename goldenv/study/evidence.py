@@ -5,14 +5,14 @@ from functools import cached_property
 
 import pandas as pd
 
+from goldenv.backtesting.backtest import Backtest
+from goldenv.backtesting.policies import Policy
 from goldenv.progress import progress
 from goldenv.study import fragility
 from goldenv.study.outcome import AgentRecord
 from goldenv.study.plan import Plan
 from goldenv.study.statistics import SharpeBootstrap
 from goldenv.study.verdict import Judge, Verdict
-from goldenv.trading.backtesting import Backtest
-from goldenv.trading.policies import Policy
 
 COLUMNS = ("total_return", "annual_return", "volatility", "max_drawdown", "turnover", "costs")
 

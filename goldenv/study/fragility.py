@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from goldenv.compiled import Floats
-from goldenv.trading.backtesting import Backtest, replay
-from goldenv.trading.metrics import sharpe_ratio
+from goldenv.arrays import Floats
+from goldenv.backtesting.backtest import Backtest, replay
+from goldenv.backtesting.metrics import sharpe_ratio
 
 COST_MULTIPLES = (0, 1, 2, 4, 8)
 

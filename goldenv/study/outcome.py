@@ -7,11 +7,11 @@ from typing import Any
 
 import pandas as pd
 
+from goldenv.backtesting.backtest import Backtest
 from goldenv.files import plain_json
 from goldenv.market.market import Market
 from goldenv.study.fragility import Fragility
 from goldenv.study.verdict import Verdict
-from goldenv.trading.backtesting import Backtest
 
 FORMAT = 1
 
@@ -93,7 +93,7 @@ class Study:
 
     def save(self, folder: str | Path | None = None) -> Path:
         """Write `report.html`, `results.json`, `returns.csv` and `settings.toml`."""
-        from goldenv.report.saving import save_study
+        from goldenv.comparing.saving import save_study
 
         return save_study(self, folder)
 

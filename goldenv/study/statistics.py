@@ -10,7 +10,7 @@ import pandas as pd
 from arch.bootstrap import MCS, StationaryBootstrap
 from scipy import stats
 
-from goldenv.compiled import Floats
+from goldenv.arrays import Floats
 
 REPLICATIONS = 2000
 MOST_CHUNKS = 4000

@@ -15,11 +15,11 @@ from goldenv.agents.training import settings_for
 from goldenv.errors import AgentError
 from goldenv.market.market import Market
 from goldenv.progress import progress
-from goldenv.study.fingerprint import digest
+from goldenv.study.identity import digest
 from goldenv.study.plan import Plan
 from goldenv.study.tuning import Search
 from goldenv.study.workers import Runner
-from goldenv.trading import memory
+from goldenv.user_code import memory
 
 
 class Job(NamedTuple):

@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from goldenv.compiled import Floats
+from goldenv.arrays import Floats
+from goldenv.backtesting.backtest import Backtest, replay
+from goldenv.backtesting.policies import Policy
 from goldenv.errors import LookAheadError
 from goldenv.study import statistics
 from goldenv.study.audit import lead
 from goldenv.study.audit.doubts import doubts_about
 from goldenv.study.statistics import LEVEL, LeadTest, SharpeBootstrap
-from goldenv.trading.backtesting import Backtest, replay
-from goldenv.trading.policies import Policy
 
 MIN_BARS = 100
 TOO_WIDE = 1.0

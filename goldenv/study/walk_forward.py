@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from goldenv.agents import Agent, ensemble
+from goldenv.backtesting.backtest import Backtest, record, run
+from goldenv.backtesting.policies import Policy
+from goldenv.backtesting.run import Run
 from goldenv.market.market import Market
 from goldenv.progress import progress
 from goldenv.study.outcome import AgentRecord
 from goldenv.study.statistics import seed_summary
-from goldenv.trading.backtesting import Backtest, record, run
-from goldenv.trading.policies import Policy
-from goldenv.trading.session import Session
 
 SAMPLED_BARS = 500
 
@@ -25,7 +25,7 @@ class WalkForward(Policy):
     stops: list[int]
     """The row of the scored bars at which each agent hands the account to the next."""
 
-    def drive(self, session: Session, stop: int) -> None:
+    def drive(self, session: Run, stop: int) -> None:
         for agent, end in zip(self.agents, self.stops, strict=True):
             agent.drive(session, min(end, stop))
 

@@ -10,7 +10,7 @@ from pytest import approx
 import goldenv
 from goldenv import baselines as b
 from goldenv.errors import DataError, PolicyError, SettingError
-from goldenv.trading.forecasts import Forecast
+from goldenv.features.forecasts import NamedForecaster
 
 NOISE = np.random.default_rng(0).normal(size=1500)
 VALUES = 100 + pd.Series(NOISE).ewm(alpha=0.4).mean().to_numpy()
@@ -166,7 +166,7 @@ def test_intervals_widen_far_ahead_only_if_the_series_wanders():
 
 def test_in_a_market_each_member_of_an_ensemble_gets_what_it_would_alone(gold):
     def predicted(model):
-        return Forecast("model", model).next_returns(gold.span(0, 600))
+        return NamedForecaster("model", model).next_returns(gold.span(0, 600))
 
     members = [b.Naive(), b.Drift(), b.MovingAverage(5)]
     assert predicted(b.Ensemble(members)) == approx(np.mean([*map(predicted, members)], axis=0))

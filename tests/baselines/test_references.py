@@ -11,7 +11,7 @@ from statsmodels.tsa import api as sm
 
 from goldenv import baselines as b
 from goldenv import simulate
-from goldenv.baselines.screening import diebold_mariano, screen
+from goldenv.study.screening import diebold_mariano, screen
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 TRENDED = {"trend": "add"}

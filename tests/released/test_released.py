@@ -26,7 +26,7 @@ def test_an_agent_gives_the_same_targets_and_survives_another_save(name, tmp_pat
         assert result.equity.iloc[-1] == approx(EXPECTED[name]["equity"], rel=1e-5)
         assert goldenv.signal(agent, TEST).target == approx(EXPECTED[name]["signal"], abs=1e-4)
         assert agent.reference_market().bars.equals(TRAIN.bars)
-        assert goldenv.monitor(agent, TEST).bars == len(TEST)
+        assert goldenv.monitor(agent, TEST).bars == len(TEST) - 1
 
 
 @pytest.mark.parametrize("finished", [True, False])

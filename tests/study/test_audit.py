@@ -7,12 +7,12 @@ from pytest import approx
 
 import goldenv
 from goldenv import Costs, agents, simulate
+from goldenv.backtesting.policies import Vectorized
 from goldenv.cli import main
 from goldenv.errors import DataError, LookAheadError
 from goldenv.market import quality
 from goldenv.study.audit import prices
 from goldenv.study.statistics import SharpeBootstrap
-from goldenv.trading.policies import Vectorized
 
 FREE = {"algos": [], "costs": Costs(), "train_fraction": 0}
 

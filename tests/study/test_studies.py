@@ -12,9 +12,9 @@ import pytest
 import goldenv
 from goldenv import agents, simulate
 from goldenv.errors import DataError, SettingError
+from goldenv.features import forecasts
 from goldenv.study.plan import Plan
 from goldenv.study.workers import workers
-from goldenv.trading import forecasts
 
 MARKET = simulate.known_market("trend", 1000).market
 SMALL = {"seeds": 2, "folds": 2, "steps": 16_000, "fallback": False}
@@ -74,9 +74,9 @@ def test_folds():
 
 
 def test_forecasts_are_computed_once(monkeypatch):
-    calls, outlook = [], forecasts.Forecast.outlook
+    calls, outlook = [], forecasts.NamedForecaster.outlook
     monkeypatch.setattr(
-        forecasts.Forecast, "outlook", lambda *a: calls.append(a[0].name) or outlook(*a)
+        forecasts.NamedForecaster, "outlook", lambda *a: calls.append(a[0].name) or outlook(*a)
     )
     goldenv.compare(simulate.random_walk(500), jobs=1, **SMALL)
     assert sorted(calls) == sorted(forecasts.DEFAULT_FORECASTERS)

@@ -6,8 +6,8 @@ from pytest import approx
 
 import goldenv
 from goldenv import Costs, simulate
+from goldenv.backtesting.metrics import sharpe_ratio
 from goldenv.study import statistics
-from goldenv.trading.metrics import sharpe_ratio
 
 WALK = simulate.random_walk(1500, 1, drift=0.001)
 

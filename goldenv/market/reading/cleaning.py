@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from goldenv import trailing
-from goldenv.compiled import Array, Floats
+from goldenv.arrays import Array, Floats
 from goldenv.errors import DataError
 from goldenv.market import clock
 from goldenv.market.reading import columns, dates, numbers

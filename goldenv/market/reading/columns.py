@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from goldenv.compiled import Array, Floats
+from goldenv.arrays import Array, Floats
 from goldenv.errors import DataError
 from goldenv.market.reading import dates, numbers, vendors
 from goldenv.market.reading.table import Column, Table, plain

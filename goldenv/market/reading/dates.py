@@ -15,7 +15,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from goldenv.compiled import Array
+from goldenv.arrays import Array
 from goldenv.errors import DataError
 from goldenv.market.reading import vendors
 from goldenv.market.reading.numbers import is_text, parse_numbers, sample_text

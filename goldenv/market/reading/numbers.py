@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from goldenv.compiled import Array, Floats
+from goldenv.arrays import Array, Floats
 from goldenv.errors import DataError
 from goldenv.market.reading import vendors
 from goldenv.market.reading.table import Column, Table

@@ -8,7 +8,7 @@ from typing import Any, NoReturn, SupportsInt
 import pandas as pd
 import pyarrow as pa
 
-from goldenv.compiled import Array
+from goldenv.arrays import Array
 from goldenv.errors import DataError
 
 MAX_ROWS = 10_000_000

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from goldenv.compiled import Array
+from goldenv.arrays import Array
 from goldenv.errors import SettingError
 from goldenv.market.reading import vendors
 

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from goldenv.compiled import Floats
+from goldenv.arrays import Floats
+from goldenv.backtesting.backtest import Backtest
 from goldenv.market.market import Market
 from goldenv.study.audit import prices
 from goldenv.study.audit.symptoms import Symptoms
-from goldenv.trading.backtesting import Backtest
 
 
 class Doubt(NamedTuple):

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from goldenv.compiled import Array, Floats
-from goldenv.trading.backtesting import Backtest
+from goldenv.arrays import Array, Floats
+from goldenv.backtesting.backtest import Backtest
 
 BEST_BARS = 10
 RECHECKED_BARS = 200

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from goldenv import trailing
-from goldenv.compiled import Floats
+from goldenv.arrays import Floats
 from goldenv.market import quality
 from goldenv.market.market import Market
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from goldenv import trailing
-from goldenv.compiled import Floats
+from goldenv.arrays import Floats
+from goldenv.backtesting.backtest import Backtest
 from goldenv.market import quality
 from goldenv.study.audit.prices import later
-from goldenv.trading.backtesting import Backtest
 
 SURE = 2.5
 """The t-statistic that counts as a sign. It is lower than what any win needs against `flat` and

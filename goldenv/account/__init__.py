@@ -1,1 +1,0 @@
-"""The account: costs, trading rules and the one compiled ledger."""

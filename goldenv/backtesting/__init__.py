@@ -1,0 +1,1 @@
+"""Running a policy: its view, and its record."""

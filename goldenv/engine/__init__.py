@@ -1,0 +1,1 @@
+"""Everything that moves money: costs, rules, orders, the ledger and the loops that step it."""

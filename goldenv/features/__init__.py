@@ -1,0 +1,1 @@
+"""The causal matrix that policies observe, and the check for look-ahead."""

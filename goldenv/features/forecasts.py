@@ -1,0 +1,151 @@
+"""Forecasters run over a market: what they are given, when they refit, and what they predict."""
+
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from goldenv import baselines, trailing
+from goldenv.arrays import Array, Floats
+from goldenv.baselines.forecaster import Forecaster
+from goldenv.baselines.foreign import Foreign, as_forecaster
+from goldenv.errors import GoldenvError
+from goldenv.market import clock
+from goldenv.market.market import Market
+from goldenv.progress import progress
+from goldenv.user_code.blame import failure
+
+WINDOW = 1000
+FIRST_FIT = 100
+LONGEST_WAIT = 520
+"""The most bars that can pass between refits."""
+
+DEFAULT_FORECASTERS: dict[str, Callable[[], Forecaster]] = {
+    "naive": baselines.Naive,
+    "mean": baselines.Mean,
+    "moving_average": baselines.MovingAverage,
+    "weighted_moving_average": baselines.WeightedMovingAverage,
+    "ses": baselines.SES,
+    "holt": baselines.Holt,
+    "holt_winters": baselines.HoltWinters,
+    "arma": lambda: baselines.ARMA(1, 1),
+    "var": lambda: baselines.VAR(2),
+}
+FORECASTERS = DEFAULT_FORECASTERS | {
+    "drift": baselines.Drift,
+    "damped_holt": lambda: baselines.Holt(damped=True),
+    "ar": lambda: baselines.AR(5),
+    "ensemble": lambda: baselines.Ensemble(
+        [baselines.Mean(), baselines.ARMA(1, 1), baselines.VAR(2)], weights="errors"
+    ),
+    "lstm": baselines.LSTM,
+}
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """Predicted log returns over a horizon, one a bar; NaN until the first fit."""
+
+    returns: Floats
+    error_sizes: Floats | None
+    failures: int
+
+
+@dataclass(frozen=True)
+class NamedForecaster:
+    """A forecaster with a name, and a key under which a market keeps its predictions."""
+
+    name: str
+    model: Any
+    key: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+    @classmethod
+    def named(cls, name: str) -> "NamedForecaster":
+        return cls(name, FORECASTERS[name](), name)
+
+    def next_returns(self, market: Market) -> Floats:
+        """The predicted log return of the next bar; 0 until there is enough history."""
+        return market.cached(
+            ("forecast", self.key), lambda: np.nan_to_num(self.outlook(market).returns)
+        )
+
+    def outlook(self, market: Market, horizon: int = 1, errors: bool = False) -> Outlook:
+        model = as_forecaster(self.model)
+        if isinstance(model, baselines.Ensemble) and not model.on_returns:
+            model = model.for_levels()
+        skip = int(model.on_returns)  # the first bar has no return
+        log_prices = np.log(market.close)
+        values = _inputs(market, model) if skip or model.multivariate else log_prices
+        first = max(FIRST_FIT, model.min_values + skip) - 1
+        refits = refit_rows(market)
+        fitting = [first]
+
+        def on_fit(row: int) -> None:
+            fitting.append(row + skip)
+            advance()
+
+        try:
+            with progress(f"Fitting {self.name}", len(refits) + 1) as advance:
+                rolled = baselines.roll(
+                    model,
+                    pd.DataFrame(values[skip:], market.history.index[skip:]),
+                    max(WINDOW, model.min_values),
+                    horizon=horizon,
+                    refit_rows=np.append(first, refits[refits > first]) - skip,
+                    errors=("sum" if skip else "step") if errors else None,
+                    on_fit=on_fit,
+                )
+            if len(rolled.failures) == rolled.fits > 0 and isinstance(model, Foreign):
+                raise rolled.failures[-1]  # a user's model that never fits is broken, not unlucky
+        except GoldenvError:
+            raise
+        except Exception as error:
+            raise failure(f"forecaster {self.name}", error, market.times[fitting[-1]]) from error
+        rolled.log_failures(self.name)
+        returns = rolled.paths.sum(axis=1) if skip else rolled.paths[:, -1] - log_prices
+        sizes = rolled.error_sizes
+        blank = np.full(skip, np.nan)
+        return Outlook(
+            np.append(blank, returns),
+            None if sizes is None else np.append(blank, sizes),
+            len(rolled.failures),
+        )
+
+
+def refit_rows(market: Market) -> Array:
+    """The first bars after fixed times, about 250 bars apart.
+
+    The times do not depend on where a file starts, so recent history gives the same fits as the
+    whole. They are a year apart for daily bars, and halve as the recent bar size does.
+    """
+
+    def due() -> Array:
+        days = (market.times - np.datetime64("1970-01-01")) / clock.DAY
+        gaps = pd.Series(np.diff(days)).rolling(21, min_periods=1).median().to_numpy()
+        period = 365 * 2 ** np.log2(gaps).round()
+        return np.append(False, days[1:] // period != days[:-1] // period)
+
+    return np.flatnonzero(market.cached("refits", due))
+
+
+def related_moves(market: Market) -> Floats:
+    """Each related series' change over its trailing size; NaN before it has any.
+
+    Changes, not returns, because rates and spreads may be zero or negative.
+    """
+    moves = market.related.diff().to_numpy(copy=True)
+    for column in moves.T:
+        known = ~np.isnan(column)
+        column[known] = trailing.ratio(column[known], trailing.mean(column[known] ** 2, 250) ** 0.5)
+    return np.asarray(moves)
+
+
+def _inputs(market: Market, model: Forecaster) -> Floats:
+    target = market.returns if model.on_returns else np.log(market.close)
+    if not model.multivariate:
+        return target
+    others = related_moves(market) if market.related.shape[1] else abs(market.returns)
+    return np.column_stack((target, others))

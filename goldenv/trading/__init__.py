@@ -1,1 +1,0 @@
-"""Features, the environments and the backtest, all on the one ledger."""
