@@ -1,7 +1,6 @@
 """Training, saving and loading stable-baselines3 agents."""
 
-from goldenv.agents.agent import Agent, ensemble
-from goldenv.agents.storage import load
+from goldenv.agents.agent import Agent, ensemble, load
 from goldenv.agents.training import train
 from goldenv.agents.vec_env import GoldVecEnv
 

@@ -3,7 +3,7 @@
 import json
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -11,9 +11,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from goldenv.agents.networks import Blueprint, Weights, opinions
+from goldenv.agents import storage
+from goldenv.agents.networks import opinions
+from goldenv.agents.snapshot import Snapshot
 from goldenv.arrays import Array, Floats
-from goldenv.backtesting.policies import Policy
+from goldenv.backtesting.policy import Policy
 from goldenv.backtesting.run import Run
 from goldenv.engine.rules import BROKER
 from goldenv.engine.state import LIMIT
@@ -21,62 +23,19 @@ from goldenv.errors import AgentError, GoldenvWarning
 from goldenv.features.observer import Observer, observation_space
 from goldenv.market import clock
 from goldenv.market.market import Market
-from goldenv.settings import Settings
 from goldenv.user_code.blame import name_of
 
-REFERENCE_BARS = 30_000
-_LOOKBACK = 2000
 _BATCH = 4096
 
 
-@dataclass(frozen=True, eq=False)
-class Member:
-    """What one seed learned."""
-
-    seed: int
-    weights: Weights
-    skilled: bool = True
-    """Whether validation favoured the network over holding gold."""
-    curve: list[dict[str, float]] = field(default_factory=list)
-    """The steps and the training and validation Sharpe ratios at each checkpoint."""
-    chosen_steps: int = 0
-    evidence: dict[str, float] = field(default_factory=dict)
-    """The t-statistics behind `skilled`."""
-
-    @property
-    def validation_sharpe(self) -> float:
-        return next(
-            point["validation"] for point in self.curve if point["steps"] == self.chosen_steps
-        )
-
-
-@dataclass(frozen=True)
-class Training:
-    """The bars that an agent has seen."""
-
-    market: str
-    first: pd.Timestamp
-    validation: pd.Timestamp
-    last: pd.Timestamp
-    bar_size: pd.Timedelta
-    history_start: pd.Timestamp
-    related_lag: int | None
-
-
 @dataclass(frozen=True, eq=False, repr=False)
-class Agent(Policy):
+class Agent(Snapshot, Policy):
     """Made by `agents.train`, `agents.load` or `agents.ensemble`; run by `goldenv.backtest`."""
 
-    algo: str
-    settings: Settings
-    observation_names: tuple[str, ...]
-    blueprint: Blueprint
-    members: tuple[Member, ...]
-    training: Training
-    fallback: bool = True
-    """Whether a member that showed no skill holds gold instead of using its network."""
-    reference: dict[str, Array] = field(default_factory=dict)
-    """The bars that it trained on, from which monitoring learns what is normal."""
+    @property
+    def rows_observed(self) -> int:
+        """The rows of features behind one decision."""
+        return self.settings.window + self.blueprint.memory - 1
 
     @property
     def name(self) -> str:  # type: ignore[override]
@@ -95,28 +54,9 @@ class Agent(Policy):
     def skilled_seeds(self) -> int:
         return sum(member.skilled for member in self.members)
 
-    def reference_market(self) -> Market:
-        """The last of the bars that it trained and was validated on."""
-        index = pd.DatetimeIndex(self.reference["times"].astype("datetime64[us]"), name="time")
-        bars, related = (
-            pd.DataFrame(
-                {
-                    key.split("/", 2)[2]: self.reference[key]
-                    for key in sorted(self.reference)
-                    if key.startswith(part)
-                },
-                index,
-            )
-            for part in ("bars/", "related/")
-        )
-        span, start = self.training, int(self.reference["start"][0])
-        return Market(bars, related, span.market, start, related_lag=span.related_lag)
-
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the agent to one file, atomically. Nothing in it is pickled."""
-        from goldenv.agents.storage import save
-
-        save(self, path)
+        storage.write(self, path)
 
     def options(self) -> dict[str, Any]:
         """Its strategy. The broker's terms are the backtest's, so all policies pay alike."""
@@ -140,7 +80,7 @@ class Agent(Policy):
                 f"the agent trained on bars of {clock.show_duration(own)}, but {market.name} has "
                 f"bars of {clock.show_duration(size)}: resample with timeframe (--timeframe)"
             )
-        names = Observer(market, self.settings).names
+        names = self.settings.observer(market).names
         if names != self.observation_names:
             differing = sorted(set(names) ^ set(self.observation_names)) or "another order"
             raise AgentError(
@@ -154,26 +94,24 @@ class Agent(Policy):
                 else f"set related_lag (--related-lag) to {lag}"
             )
             raise AgentError(f"the agent saw its related series with another lag: {advice}")
-        return Observer(
-            market, replace(self.settings, window=self.settings.window + self.blueprint.memory - 1)
-        )
+        return Observer(market, self.settings.features, self.rows_observed, self.settings)
 
-    def drive(self, session: Run, stop: int) -> None:
-        observer = self.observer(session.market)
-        width = observer.features.shape[1]
+    def drive(self, run: Run, end: int) -> None:
+        observer = self.observer(run.market)
+        width = observer.sight.features.shape[1]
         if not (self.trusted or self.settings.has_stops):
-            session.follow(np.full(stop - session.row, self._holding))
-        elif self.settings.continuous or len(observer.states):
-            session.ask(
-                lambda _: self.targets(*np.hsplit(session.observe(observer)[None], [width])).item(),
-                stop,
+            run.follow(np.full(end - run.row, self._holding))
+        elif self.settings.actions.continuous or len(observer.sight.states):
+            run.ask(
+                lambda _: self.targets(*np.hsplit(run.observe(observer.sight)[None], [width])).item(),
+                end,
             )
         else:  # the position is all the state there is, so every case can be decided in a batch
-            held = np.union1d(self.settings.menu, [0.0, session.account["position"]])
-            for start in range(session.row, stop, _BATCH):
-                features = observer.features[start : min(start + _BATCH, stop)]
+            held = np.union1d(self.settings.actions.menu, [0.0, run.account["position"]])
+            for start in range(run.row, end, _BATCH):
+                features = observer.sight.features[start : min(start + _BATCH, end)]
                 choices = [self.targets(features, np.full((len(features), 1), p)) for p in held]
-                session.look_up(np.column_stack(choices), held)
+                run.look_up(np.column_stack(choices), held)
 
     def targets(self, features: Array, account: Array) -> Floats:
         """The target for each row of `observer(market).features` and of account state."""
@@ -183,7 +121,7 @@ class Agent(Policy):
         for step in range(memory):
             observations[:, step, :width] = features[:, step * shift : step * shift + width]
         observations[:, :, width:] = account[:, None].clip(-LIMIT, LIMIT)
-        menu, reach = self.settings.menu, self.settings.reach
+        menu, reach = self.settings.actions.menu, self.settings.actions.largest_target
         total = self._holding_opinion(observations) * (len(self.members) - len(self._networks))
         for network in self._networks:
             total += opinions(network, observations)
@@ -198,23 +136,23 @@ class Agent(Policy):
             # Asking for flat lifts the bar on re-entry, or one stop would end the holding for good.
             sides = observations[:, -1:, self.observation_names.index("blocked_side")]
             barred = sides * self._holding > 0
-        if settings.continuous:
-            return np.where(barred, 0.0, self._holding / settings.reach)
+        if settings.actions.continuous:
+            return np.where(barred, 0.0, self._holding / settings.actions.largest_target)
         # The position nearest to flat; between two, the other side, which lifts the bar too.
-        flat = min(settings.menu, key=lambda position: (abs(position), position * self._holding))
-        return np.asarray(settings.menu == np.where(barred, flat, self._holding), dtype=float)
+        flat = min(settings.actions.menu, key=lambda position: (abs(position), position * self._holding))
+        return np.asarray(settings.actions.menu == np.where(barred, flat, self._holding), dtype=float)
 
     @cached_property
     def _holding(self) -> float:
         """The allowed position that is nearest to buy-and-hold."""
-        menu = self.settings.menu
+        menu = self.settings.actions.menu
         return float(menu[abs(menu - 1).argmin()]) if len(menu) else 1.0
 
     @cached_property
     def _networks(self) -> list[Any]:
         spaces = (
-            observation_space(self.observation_names, self.settings),
-            self.settings.action_space(),
+            observation_space(self.observation_names, self.settings.features),
+            self.settings.actions.space(),
         )
         return [
             self.blueprint.build(*spaces, member.weights)
@@ -235,20 +173,9 @@ class Agent(Policy):
         )
 
 
-def reference_of(market: Market) -> dict[str, Array]:
-    """A market's latest bars as arrays, with enough before them for features to look back on."""
-    start = max(market.start, len(market.close) - REFERENCE_BARS)
-    first = max(0, start - _LOOKBACK)
-    frames = {"bars": market.history[first:], "related": market.related[first:]}
-    return {
-        "times": market.times[first:].astype(np.int64),
-        "start": np.array([start - first]),
-        **{
-            f"{part}/{place:04}/{name}": frame[name].to_numpy(copy=True)
-            for part, frame in frames.items()
-            for place, name in enumerate(frame)
-        },
-    }
+def load(path: str | os.PathLike[str], custom: Mapping[str, object] | None = None) -> Agent:
+    """Read an agent. `custom` gives the user's own features and network classes, by name."""
+    return Agent(**vars(storage.read(path, custom or {})))
 
 
 def ensemble(agents: Sequence[Agent]) -> Agent:

@@ -16,6 +16,8 @@ from stable_baselines3.common.utils import LinearSchedule
 
 from goldenv.errors import SettingError, check_choice
 
+Algo = str | type[BaseAlgorithm]
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -119,7 +121,7 @@ RECIPES = {
 }
 
 
-def recipe_for(algo: Any) -> tuple[str, Recipe]:
+def recipe_for(algo: Algo) -> tuple[str, Recipe]:
     """The name and recipe for an algorithm. A subclass takes its parent's recipe."""
     if isinstance(algo, str):
         name = algo.lower().replace("-", "_").replace("recurrentppo", "recurrent_ppo")
@@ -136,7 +138,7 @@ def recipe_for(algo: Any) -> tuple[str, Recipe]:
     return algo.__name__.lower(), Recipe(algo, steps=100_000, envs=8)
 
 
-def checked(recipe: Recipe, hyperparameters: Any) -> dict[str, Any]:
+def checked_hyperparameters(recipe: Recipe, hyperparameters: Any) -> dict[str, Any]:
     """Refuse the kinds of value that stable-baselines3 would trip over only in mid-training."""
     given = {} if hyperparameters is None else hyperparameters
     if not (isinstance(given, dict) and isinstance(given.get("policy_kwargs", {}), dict)):

@@ -16,7 +16,7 @@ import torch
 from stable_baselines3.common.torch_layers import FlattenExtractor
 
 from goldenv import __version__
-from goldenv.agents.agent import Agent, Member, Training
+from goldenv.agents.snapshot import Member, Snapshot, Training
 from goldenv.agents.networks import Blueprint
 from goldenv.agents.recipes import RECIPES
 from goldenv.arrays import Array
@@ -37,7 +37,7 @@ _CLASSES: dict[str, type] = {
 """The only classes that a file can name. The caller must supply any other."""
 
 
-def save(agent: Agent, path: str | os.PathLike[str]) -> None:
+def write(agent: Snapshot, path: str | os.PathLike[str]) -> None:
     arrays = {f"reference/{name}": array for name, array in agent.reference.items()}
     for index, member in enumerate(agent.members):
         arrays |= {f"{index}/{name}": array for name, array in member.weights.items()}
@@ -58,7 +58,7 @@ def save(agent: Agent, path: str | os.PathLike[str]) -> None:
     write_atomically(path, safetensors.numpy.save(arrays, metadata))
 
 
-def load(path: str | os.PathLike[str], custom: Mapping[str, Any] | None = None) -> Agent:
+def read(path: str | os.PathLike[str], custom: Mapping[str, Any]) -> Snapshot:
     """Read an agent. `custom` gives the user's own features and network classes, by name."""
     if not Path(path).is_file():
         raise AgentError(f"there is no agent file at {path}")
@@ -73,7 +73,7 @@ def load(path: str | os.PathLike[str], custom: Mapping[str, Any] | None = None) 
             )
         if metadata["sha256"] != _checksum(metadata["goldenv"], arrays):
             raise AgentError(f"{path} is damaged: its checksum does not match")
-        return _agent(header, arrays, _Supplied(path, custom or {}))
+        return _agent(header, arrays, _Supplied(path, custom))
     except GoldenvError:
         raise
     except (safetensors.SafetensorError, LookupError, TypeError, ValueError, RuntimeError) as error:
@@ -92,7 +92,7 @@ class _Supplied(dict[str, Any]):
         )
 
 
-def _agent(header: dict[str, Any], arrays: dict[str, Array], custom: _Supplied) -> Agent:
+def _agent(header: dict[str, Any], arrays: dict[str, Array], custom: _Supplied) -> Snapshot:
     def group(prefix: object) -> dict[str, Array]:
         start = f"{prefix}/"
         return {key.removeprefix(start): arrays[key] for key in arrays if key.startswith(start)}
@@ -106,7 +106,7 @@ def _agent(header: dict[str, Any], arrays: dict[str, Array], custom: _Supplied) 
     times = {
         name: pd.Timestamp(span[name]) for name in ("first", "validation", "last", "history_start")
     }
-    agent = Agent(
+    agent = Snapshot(
         header["algo"],
         Settings.from_plain(header["settings"], custom),
         tuple(header["observation_names"]),
@@ -119,8 +119,8 @@ def _agent(header: dict[str, Any], arrays: dict[str, Array], custom: _Supplied) 
         group("reference"),
     )
     spaces = (
-        observation_space(agent.observation_names, agent.settings),
-        agent.settings.action_space(),
+        observation_space(agent.observation_names, agent.settings.features),
+        agent.settings.actions.space(),
     )
     for member in agent.members:  # so that a misfit fails here
         agent.blueprint.build(*spaces, member.weights)

@@ -6,12 +6,13 @@ import functools
 import os
 import random
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Annotated, Any, Unpack
 
 import numpy as np
 import torch
+from pydantic import Field
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
@@ -19,15 +20,18 @@ from stable_baselines3.common.noise import NormalActionNoise
 from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepReturn
 
-from goldenv.agents.agent import Agent, Training, reference_of
+from goldenv.agents.agent import Agent
+from goldenv.agents.snapshot import Training, reference_of
 from goldenv.agents.networks import Blueprint
-from goldenv.agents.recipes import Recipe, checked, recipe_for
+from goldenv.agents.recipes import Algo, Recipe, checked_hyperparameters, recipe_for
 from goldenv.agents.validation import MOST_BARS, Checkpoints, choose
 from goldenv.agents.vec_env import GoldVecEnv
-from goldenv.errors import SettingError, check_count, check_number, import_extra
+from goldenv.errors import SettingError, import_extra
 from goldenv.features.observer import Observer
 from goldenv.market import quality
-from goldenv.market.loading import as_market
+from goldenv.market.loading import MarketLike, as_market
+from goldenv.options import TradingOptions
+from goldenv.validation import Count, Flag, Number, Whole, checked
 from goldenv.progress import progress as progress_bar
 from goldenv.settings import Settings
 from goldenv.user_code import memory
@@ -37,14 +41,15 @@ EPISODE_LENGTH = 256
 _ONE_AT_A_TIME = threading.RLock()
 
 
+@checked
 def train(
-    market: Any = None,
-    algo: Any = "ppo",
-    seed: int = 0,
+    market: MarketLike | None = None,
+    algo: Algo = "ppo",
+    seed: Whole = 0,
     *,
-    steps: int | None = None,
-    validation: float = 0.2,
-    fallback: bool = True,
+    steps: Count | None = None,
+    validation: Annotated[Number, Field(ge=0.05, le=0.5)] = 0.2,
+    fallback: Flag = True,
     episode_length: int | None = None,
     hyperparameters: dict[str, Any] | None = None,
     policy: Any = None,
@@ -52,8 +57,8 @@ def train(
     device: str = "cpu",
     tensorboard: str | os.PathLike[str] | None = None,
     progress: bool = True,
-    allow_jumps: bool = False,
-    **options: Any,
+    allow_jumps: Flag = False,
+    **options: Unpack[TradingOptions],
 ) -> Agent:
     """Train on time-ordered episodes, and pick a checkpoint on the last `validation` of the bars.
 
@@ -65,16 +70,13 @@ def train(
     market, (name, recipe) = as_market(market), recipe_for(algo)
     settings = settings_for(algo, options)
     steps = recipe.steps if steps is None else steps
-    check_count("steps", steps)
-    check_count("seed", seed, 0)
-    check_number("validation", validation, 0.05, 0.5)
     market.require(MIN_BARS, "training")
     if not allow_jumps:
         quality.refuse_jumps(market)
-    names = Observer(market, settings).names  # computed here, so that both spans inherit them
+    names = settings.observer(market).names  # computed here, so that both spans inherit them
     cut = len(market) - min(round(validation * len(market)), MOST_BARS)
     spans = market.span(0, cut), market.span(cut - 1, len(market))
-    arguments: dict[str, Any] = {"device": device, "seed": seed} | checked(recipe, hyperparameters)
+    arguments: dict[str, Any] = {"device": device, "seed": seed} | checked_hyperparameters(recipe, hyperparameters)
     if tensorboard is not None:
         import_extra("tensorboard", "tensorboard")
         arguments["tensorboard_log"] = str(tensorboard)
@@ -103,11 +105,11 @@ def train(
         return replace(agent, members=(choose(agent, seed, checkpoints, spans),))
 
 
-def settings_for(algo: Any, options: dict[str, Any]) -> Settings:
+def settings_for(algo: Algo, options: Mapping[str, Any]) -> Settings:
     """The environment's settings, with the kind of action that the algorithm needs."""
     name, recipe = recipe_for(algo)
-    settings = Settings.of(({"positions": "continuous"} if recipe.continuous else {}) | options)
-    if recipe.continuous not in (None, settings.continuous):
+    settings = Settings.of(({"positions": "continuous"} if recipe.continuous else {}) | dict(options))
+    if recipe.continuous not in (None, settings.actions.continuous):
         needed = '"continuous"' if recipe.continuous else "a list of numbers"
         raise SettingError(f"{name} needs positions to be {needed}")
     return settings

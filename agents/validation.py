@@ -7,13 +7,15 @@ import numpy as np
 from scipy import special
 from stable_baselines3.common.callbacks import BaseCallback
 
-from goldenv.agents.agent import Agent, Member
+from goldenv.agents.agent import Agent
+from goldenv.agents.snapshot import Member
 from goldenv.agents.networks import Weights, weights_of
 from goldenv.arrays import Floats
 from goldenv.backtesting.backtest import record
 from goldenv.backtesting.metrics import sharpe_ratio
-from goldenv.backtesting.policies import Policy, as_policy
-from goldenv.engine.steps import bar_volatility
+from goldenv.backtesting.policies import as_policy
+from goldenv.backtesting.policy import Policy
+from goldenv.market.volatility import bar_volatility
 from goldenv.features.observer import Observer
 from goldenv.market.market import Market
 from goldenv.settings import Settings
@@ -56,13 +58,8 @@ class _Span:
 
         Unlike a network's own training score, this does not grow with the network's size.
         """
-        start, features = (
-            self.market.start,
-            Observer(self.market, replace(self.settings, window=1)).features,
-        )
-        ahead = (self.market.returns[start + 1 :] / bar_volatility(self.market)[start:-1]).clip(
-            -5, 5
-        )
+        features = replace(self.settings, window=1).observer(self.market).sight.features
+        ahead = (self.market.returns[1:] / bar_volatility(self.market)[:-1]).clip(-5, 5)
         inputs = features[:-1] - features.mean(axis=0, dtype=float)
         products = inputs * (ahead - ahead.mean())[:, None]
         products /= np.linalg.norm(products, axis=0) + 1e-300
@@ -76,7 +73,7 @@ class _Span:
 
     def timing_skill(self, returns: Floats) -> float:
         """The t-statistic of what is left of `returns` after their share of buy-and-hold."""
-        scale = bar_volatility(self.market)[self.market.start : -1]
+        scale = bar_volatility(self.market)[:-1]
         own, holding = returns / scale, self.returns(as_policy("buy_and_hold")) / scale
         return _t_statistic(own - holding * (own @ holding) / (holding @ holding + 1e-300))
 

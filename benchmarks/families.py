@@ -146,6 +146,14 @@ def ticks_and_stops(seed):
     return case(candles(prices, close), fade(0), stop_loss=0.001, cooldown=0)
 
 
+def rollover_dips(seed):
+    """Each Monday opens low, as a bid does when the spread widens."""
+    bars = candles(trades(seed))
+    opens = bars["open"] * np.where(bars.index.day_of_week == 0, 0.995, 1)
+    bars = bars.assign(open=opens, low=np.minimum(bars["low"], opens))
+    return case(bars, lambda b: 1.0 * (b.index.day_of_week == 4) - (b.index.day_of_week == 3))
+
+
 def rare_peek(seed):
     def rule(bars):
         crash = (bars["close"] / bars["open"] - 1).shift(-1) < -0.012
@@ -185,6 +193,8 @@ FALSE = {
     "bad ticks: 15 of 15%": bad_ticks(0.15, 15),
     "bad ticks: 150 of 3%": bad_ticks(0.03, 150),
     "bad ticks: 30 of 10%, for three bars": bad_ticks(0.1, 30, lasting=3),
+    "bad ticks: 60 of 10%, for eight bars": bad_ticks(0.1, 60, lasting=8),
+    "bad ticks: opens that dip at a fixed time": rollover_dips,
     "bad ticks: bid-ask bounce, with stops": ticks_and_stops,
     "peeks: flat before a fall": rare_peek,
 }

@@ -1,60 +1,74 @@
-"""Every option of the environment and the backtest."""
+"""Every option of the environment and the backtest, checked."""
 
 import difflib
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+from dataclasses import dataclass, field, fields, replace
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
-from gymnasium import spaces
+from pydantic import PlainValidator
 
 from goldenv.arrays import Floats
+from goldenv.engine.actions import Actions
 from goldenv.engine.costs import Costs
 from goldenv.engine.rules import STOPS, Rules
-from goldenv.errors import SettingError, check_choice, check_count, check_number
-from goldenv.features.selection import choose
+from goldenv.errors import SettingError, check_choice
+from goldenv.features.observer import Observer
+from goldenv.features.selection import Feature, choose
 from goldenv.market import clock
+from goldenv.market.market import Market
 from goldenv.user_code.blame import name_of
+from goldenv.validation import Count, Number, validated
+
+CASH_PER_LOT_UNIT = 100_000.0
+"""The default cash where a lot is several ounces: enough for dozens of lots."""
+
+
+def _as_positions(positions: Any) -> object:
+    if isinstance(positions, str):
+        check_choice("positions", positions, ("continuous",))
+        return positions
+    listed = list(positions) if np.iterable(positions) else []
+    targets = tuple(float(validated("each of positions", target, Number)) for target in listed)
+    if not targets or len(set(targets)) < len(targets):
+        raise SettingError(f'positions must be distinct numbers or "continuous", not {positions!r}')
+    return targets
+
+
+def _as_features(features: Any) -> tuple[Feature, ...]:
+    return choose("default" if features is None else features)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Settings(Rules):
-    """The account's rules, with what a policy sees and may do."""
+    """The account's rules, with what a policy sees and may do. Make one with `Settings.of`."""
 
-    positions: Any = (-1, 0, 1)
-    features: Any = "default"
-    window: int = 1
+    positions: Annotated[
+        tuple[float, ...] | Literal["continuous"], PlainValidator(_as_positions)
+    ] = (-1, 0, 1)
+    features: Annotated[tuple[Feature, ...], PlainValidator(_as_features)] = field(
+        default_factory=lambda: choose("default")
+    )
+    window: Count = 1
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_count("window", self.window)
-        wanted = ["default" if self.features is None else self.features]
-        object.__setattr__(
-            self, "features", choose(wanted + ["bar_volatility"] * self.uses_volatility)
-        )
-        if isinstance(self.positions, str):
-            check_choice("positions", self.positions, ("continuous",))
-            return
-        listed = list(self.positions) if np.iterable(self.positions) else []
-        if not listed or any(listed.count(position) > 1 for position in listed):
-            raise SettingError(
-                f'positions must be distinct numbers or "continuous", not {self.positions!r}'
-            )
-        for position in self.positions:
-            check_number("each of positions", position)
+        if self.uses_volatility:
+            object.__setattr__(self, "features", choose([*self.features, "bar_volatility"]))
+        for position in self.actions.menu:
             if abs(position) > self.leverage:
                 raise SettingError(
                     f"positions holds {position:g}, but the leverage limit is {self.leverage:g} "
                     f"with costs {self.costs.name}: choose other costs, or set max_leverage"
                 )
-        object.__setattr__(self, "positions", tuple(map(float, self.positions)))
 
     @classmethod
-    def of(cls, options: dict[str, Any], others: Iterable[str] = ()) -> Self:
+    def of(cls, options: Mapping[str, Any], others: Iterable[str] = ()) -> Self:
         """Settings from keyword options. `others` are the caller's own, for hints."""
-        own, costs = [field.name for field in fields(cls)], vars(Costs())
+        own = [setting.name for setting in fields(cls)]
+        costs = [cost.name for cost in fields(Costs)]
         for name in options:
             if name in costs:
                 raise SettingError(f'{name} is a cost: pass costs=Costs.preset("etf", {name}=...)')
@@ -62,26 +76,25 @@ class Settings(Rules):
                 known = [*own, *costs, *others]
                 choices = difflib.get_close_matches(name, known) or known
                 raise SettingError(f"unknown setting {name!r}: choose from {', '.join(choices)}")
-        return cls(**options)
+        if options.get("cash") is not None:
+            return cls(**options)
+        settings = cls(**{name: value for name, value in options.items() if name != "cash"})
+        lot_size = settings.costs.lot_size
+        return replace(settings, cash=CASH_PER_LOT_UNIT * lot_size) if lot_size > 1 else settings
 
     @property
-    def continuous(self) -> bool:
-        return isinstance(self.positions, str)
+    def actions(self) -> Actions:
+        menu = () if self.positions == "continuous" else self.positions
+        return Actions(np.array(menu, dtype=float), float(self.max_leverage or 1))
 
-    @property
-    def menu(self) -> Floats:
-        """The target of each discrete action; empty when actions are continuous."""
-        return np.array(() if self.continuous else self.positions, dtype=float)
+    def observer(self, market: Market) -> Observer:
+        """What a policy sees of a market under these settings."""
+        return Observer(market, self.features, self.window, self)
 
-    @property
-    def reach(self) -> float:
-        """The target that a continuous action of 1 asks for."""
-        return float(self.max_leverage or 1)
-
-    def action_space(self) -> spaces.Space[Any]:
-        if self.continuous:
-            return spaces.Box(-1, 1, (1,), np.float32)
-        return spaces.Discrete(len(self.positions))
+    def forecasts(self, market: Market) -> dict[str, Floats]:
+        """At each bar, the next log return as each forecaster among the features predicts it."""
+        forecasters = [feature.forecaster for feature in self.features if feature.forecaster]
+        return {forecaster.name: forecaster.next_returns(market) for forecaster in forecasters}
 
     def for_baselines(self, shorted: bool = False) -> Self:
         """Rivals are not handicapped by a candidate's stops and sizing, and short if it does."""
@@ -90,14 +103,20 @@ class Settings(Rules):
 
     def to_plain(self) -> dict[str, Any]:
         """These settings as JSON values. Users' functions and forecasters become their names."""
-        plain = vars(self) | {
-            "costs": vars(self.costs),
-            "features": [f.name if f.source is None else {"custom": f.name} for f in self.features],
-            "reward": {"custom": name_of(self.reward)} if callable(self.reward) else self.reward,
-        }
-        if isinstance(rate := self.cash_rate, pd.Series):
-            times = clock.without_zone(rate.index).astype(str).tolist()
-            plain["cash_rate"] = {"name": rate.name, "times": times, "rates": rate.tolist()}
+        plain = dict(vars(self))
+        plain["costs"] = vars(self.costs)
+        plain["features"] = [
+            feature.name if feature.source is None else {"custom": feature.name}
+            for feature in self.features
+        ]
+        if callable(self.reward):
+            plain["reward"] = {"custom": name_of(self.reward)}
+        if isinstance(self.cash_rate, pd.Series):
+            plain["cash_rate"] = {
+                "name": self.cash_rate.name,
+                "times": clock.without_zone(self.cash_rate.index).astype(str).tolist(),
+                "rates": self.cash_rate.tolist(),
+            }
         return dict(json.loads(json.dumps(plain, default=lambda number: number.item())))
 
     @classmethod
@@ -105,13 +124,13 @@ class Settings(Rules):
         """Undo `to_plain`. `custom` holds the features by name; a custom reward is dropped."""
         options = dict(plain)
         options["features"] = [
-            f if isinstance(f, str) else {f["custom"]: custom[f["custom"]]}
-            for f in plain["features"]
+            feature if isinstance(feature, str) else {feature["custom"]: custom[feature["custom"]]}
+            for feature in plain["features"]
         ]
         if isinstance(plain["reward"], dict):
             del options["reward"]
-        if isinstance(rate := plain["cash_rate"], dict):
-            options["cash_rate"] = pd.Series(
-                rate["rates"], pd.DatetimeIndex(rate["times"]), name=rate["name"]
-            )
+        rate = plain["cash_rate"]
+        if isinstance(rate, dict):
+            times = pd.DatetimeIndex(rate["times"])
+            options["cash_rate"] = pd.Series(rate["rates"], times, name=rate["name"])
         return cls.of(options)

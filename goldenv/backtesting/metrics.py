@@ -4,19 +4,27 @@ import numpy as np
 
 from goldenv.arrays import Array, Floats
 
+NO_VARIATION = 1e-12
+"""Returns that vary less than this are constant, apart from rounding."""
+
 
 def simple_returns(equity: Floats) -> Floats:
     """Each bar's return. A ruined account has stopped, so its later returns are 0."""
     before = equity[:-1]
-    return np.asarray(
-        np.divide(np.diff(equity), before, out=np.zeros(len(before)), where=before > 0)
-    )
+    returns = np.divide(np.diff(equity), before, out=np.zeros(len(before)), where=before > 0)
+    return np.asarray(returns)
 
 
 def sharpe_ratio(excess: Floats, bars_per_year: float) -> float:
     """The yearly Sharpe ratio of returns over the cash rate; 0 when they never vary."""
-    spread = excess.std(ddof=1) if len(excess) > 1 else 0.0
-    return float(excess.mean() / spread * bars_per_year**0.5) if spread > 1e-12 else 0.0
+    volatility = excess.std(ddof=1) if len(excess) > 1 else 0.0
+    return _yearly_ratio(excess, volatility, bars_per_year)
+
+
+def sortino_ratio(excess: Floats, bars_per_year: float) -> float:
+    """The same, over the size of the losses alone."""
+    downside = np.sqrt(np.mean(np.minimum(excess, 0) ** 2))
+    return _yearly_ratio(excess, downside, bars_per_year)
 
 
 def drawdowns(equity: Floats) -> Floats:
@@ -25,26 +33,25 @@ def drawdowns(equity: Floats) -> Floats:
 
 
 def performance(
-    equity: Floats, excess: Floats, bars_per_year: float, holes: Array | None = None
+    equity: Floats, excess: Floats, bars_per_year: float, holes: Array
 ) -> dict[str, float]:
     """A record's figures. The yearly ones leave out the steps across `holes`."""
-    returns = simple_returns(equity)
+    returns = np.delete(simple_returns(equity), holes)
+    excess = np.delete(excess, holes)
     growth = equity[-1] / equity[0]
-    traded_growth = growth
-    if holes is not None and len(holes):
-        returns = np.delete(returns, holes)
-        excess = np.delete(excess, holes)
-        traded_growth = np.prod(1 + returns) if growth > 0 else growth
-    downside = np.sqrt(np.mean(np.minimum(excess, 0) ** 2))
+    traded_growth = np.prod(1 + returns) if len(holes) and growth > 0 else growth
     with np.errstate(over="ignore"):  # a few good minutes, compounded for a year
-        yearly = max(traded_growth, np.float64(0)) ** (bars_per_year / len(returns)) - 1
+        yearly_growth = np.maximum(traded_growth, 0) ** (bars_per_year / len(returns))
+    volatility = returns.std(ddof=1) if len(returns) > 1 else 0.0
     return {
         "total_return": float(growth - 1),
-        "annual_return": float(yearly),
-        "volatility": float(returns.std(ddof=int(len(returns) > 1)) * bars_per_year**0.5),
+        "annual_return": float(yearly_growth - 1),
+        "volatility": float(volatility * bars_per_year**0.5),
         "sharpe": sharpe_ratio(excess, bars_per_year),
-        "sortino": float(excess.mean() / downside * bars_per_year**0.5)
-        if downside > 1e-12
-        else 0.0,
+        "sortino": sortino_ratio(excess, bars_per_year),
         "max_drawdown": float(drawdowns(equity).max()),
     }
+
+
+def _yearly_ratio(excess: Floats, risk: float, bars_per_year: float) -> float:
+    return float(excess.mean() / risk * bars_per_year**0.5) if risk > NO_VARIATION else 0.0

@@ -1,13 +1,15 @@
 """What a custom policy is shown."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from goldenv.arrays import Array, Floats
+from goldenv.engine.records import Sight
 from goldenv.market.market import Market
+from goldenv.settings import Settings
 
 HINT = (
     '. A view has close, bars (as in view.bars["high"]), time, position, equity, observation and '
@@ -16,28 +18,32 @@ HINT = (
 
 
 class View:
-    """Everything known at one bar's close, and nothing later. Each part costs the same at any bar.
+    """Everything known at one bar's close, and nothing later. A backtest makes one for each bar.
 
     Its arrays are copies that are filled in as time passes, so even their `base` holds no future.
+
+    Example:
+        >>> def above_average(view: goldenv.View) -> float:
+        ...     return 1.0 if view.close[-1] > view.close[-50:].mean() else 0.0
+        >>> goldenv.backtest(above_average).verified
+        True
     """
 
-    __slots__ = ("_closes", "_equity", "_position", "_reveal", "_row")
+    __slots__ = ("_closes", "_equity", "_position", "_revealer", "_row")
 
     def __init__(
-        self,
-        closes: Floats,
-        reveal: Callable[[str, int], Any],
-        row: int,
-        position: float,
-        equity: float,
+        self, closes: Floats, revealer: "Revealer", row: int, position: float, equity: float
     ) -> None:
-        self._closes, self._reveal, self._row = closes, reveal, row
-        self._position, self._equity = position, equity
+        self._closes = closes
+        self._revealer = revealer
+        self._row = row
+        self._position = position
+        self._equity = equity
 
     @property
     def close(self) -> Floats:
         """Closing prices up to this bar, including any history before the first traded bar."""
-        return self._closes[: self._row + 1]
+        return self._closes[: self._revealer.earlier_bars + self._row + 1]
 
     @property
     def position(self) -> float:
@@ -46,26 +52,80 @@ class View:
 
     @property
     def equity(self) -> float:
+        """The value of the account at this close."""
         return self._equity
 
     @property
     def time(self) -> pd.Timestamp:
-        return self._reveal("time", self._row)
+        """The time at which this bar started."""
+        return self._revealer.time(self._row)
 
     @property
     def bars(self) -> pd.DataFrame:
-        """The bars up to this one, with any related series."""
-        return self._reveal("bars", self._row)
+        """The bars up to this one, with any history and related series."""
+        return self._revealer.bars(self._row)
 
     @property
     def observation(self) -> Array:
         """What an agent would see at the current bar."""
-        return np.asarray(self._reveal("observation", self._row))
+        return self._revealer.observation()
 
     @property
     def forecasts(self) -> Mapping[str, float]:
         """Each forecaster's predicted log return for the next bar."""
-        return dict(self._reveal("forecasts", self._row))
+        return self._revealer.forecasts(self._row)
+
+
+class Revealer:
+    """Prepares each part of a view when a policy first asks for it, and never ahead of the run."""
+
+    def __init__(
+        self, market: Market, settings: Settings, observe: Callable[[Sight], Array], rows: Array
+    ) -> None:
+        self._market = market
+        self._settings = settings
+        self._observe = observe
+        self._rows = rows
+        """The account's row, which changes as the run goes on."""
+        self._times = market.times
+        self.earlier_bars = len(market.whole) - len(market)
+
+    def closes_from(self, row: int) -> tuple[Floats, Floats]:
+        """A read-only history of closes, blank from `row` on; and its traded rows, to fill in."""
+        closes = self._market.whole.close.copy()
+        traded = closes[self.earlier_bars :]
+        traded[row:] = 0
+        shown = closes.view()
+        shown.flags.writeable = False
+        return shown, traded
+
+    def time(self, row: int) -> pd.Timestamp:
+        return pd.Timestamp(self._times[self._reached(row)])
+
+    def bars(self, row: int) -> pd.DataFrame:
+        return self._bars.first(self.earlier_bars + self._reached(row) + 1)
+
+    def observation(self) -> Array:
+        return self._observe(self._sight)
+
+    def forecasts(self, row: int) -> dict[str, float]:
+        row = self._reached(row)
+        return {name: values.item(row) for name, values in self._forecasts.items()}
+
+    def _reached(self, row: int) -> int:
+        return min(row, int(self._rows.item(0)))
+
+    @cached_property
+    def _bars(self) -> "GrowingBars":
+        return GrowingBars(self._market.whole)
+
+    @cached_property
+    def _sight(self) -> Sight:
+        return self._settings.observer(self._market).sight
+
+    @cached_property
+    def _forecasts(self) -> dict[str, Floats]:
+        return self._settings.forecasts(self._market)
 
 
 class GrowingBars:
@@ -73,15 +133,22 @@ class GrowingBars:
 
     def __init__(self, market: Market) -> None:
         frame = market.joined
-        self._columns, self._all, self._all_times = frame.columns, frame.to_numpy().T, market.times
-        self._values, self._times = np.zeros(self._all.shape), np.zeros_like(market.times)
+        self._columns = frame.columns
+        self._all_values = frame.to_numpy().T
+        self._all_times = market.times
+        self._values = np.zeros(self._all_values.shape)
+        self._times = np.zeros_like(self._all_times)
         self._known = 0
 
-    def up_to(self, row: int) -> pd.DataFrame:
-        new = slice(self._known, row + 1)
-        self._values[:, new], self._times[new] = self._all[:, new], self._all_times[new]
-        self._known = max(self._known, row + 1)
-        values, times = self._values[:, : row + 1], self._times[: row + 1]
-        values.flags.writeable = times.flags.writeable = False
+    def first(self, count: int) -> pd.DataFrame:
+        """So many bars, as a read-only frame."""
+        new = slice(self._known, count)
+        self._values[:, new] = self._all_values[:, new]
+        self._times[new] = self._all_times[new]
+        self._known = max(self._known, count)
+        values = self._values[:, :count]
+        times = self._times[:count]
+        values.flags.writeable = False
+        times.flags.writeable = False
         index = pd.DatetimeIndex(times, name="time", copy=False)
         return pd.DataFrame(values.T, index, self._columns, copy=False)

@@ -27,7 +27,7 @@ def inspect(
     from goldenv.study import screening
 
     market, show = load_market(file or data, **reading), clock.show
-    returns = market.returns[market.start + 1 :]
+    returns = market.returns[1:]
     screen = screening.screen(returns) if len(returns) >= screening.MIN_RETURNS else None
     faults = {
         "gaps": (quality.gaps(market), lambda f: f"{show(f['from'])} to {show(f['to'])}"),
@@ -47,7 +47,7 @@ def inspect(
             "last": market.index[-1],
             "utc": market.utc,
         }
-        | {"first_close": market.close[market.start], "last_close": market.close[-1]}
+        | {"first_close": market.close[0], "last_close": market.close[-1]}
         | {
             "bar_size": size,
             "bars_per_year": market.bars_per_year,
@@ -65,7 +65,7 @@ def inspect(
         market.summary,
         "",
         f"Columns     {', '.join(columns)}",
-        f"Closes      {market.close[market.start]:,.10g} first, {market.close[-1]:,.10g} last",
+        f"Closes      {market.close[0]:,.10g} first, {market.close[-1]:,.10g} last",
         f"Bar size    {size}, {market.bars_per_year:,.0f} bars a year",
     )
     for name, (found, describe) in faults.items():

@@ -1,4 +1,4 @@
-"""A study's folder: whose it is, and the finished jobs in it."""
+"""A study's folder: whose it is, and the finished tasks in it."""
 
 import json
 import os
@@ -21,7 +21,8 @@ def claim(out: str | os.PathLike[str], training: str, run: str) -> Path:
     folder = Path(str(out).replace("{id}", run[:8]))
     if folder.exists() and not folder.is_dir():
         raise SettingError(f"{folder} is a file: choose a folder for out (--out)")
-    owner, identity = _owner(folder), {"format": 1, "training": training, "run": run}
+    owner = _owner(folder)
+    identity = {"format": 1, "training": training, "run": run}
     present = [name for name in (*OUTPUTS, MANIFEST) if os.path.lexists(folder / name)]
     resumable = owner.get("training") == training and RESULTS not in present
     if owner != identity and present and not resumable:

@@ -1,49 +1,70 @@
 """What a broker charges, and presets for three ways to trade gold."""
 
 from dataclasses import dataclass, fields, replace
-from typing import Any
+from typing import Annotated, TypedDict, Unpack
 
-from goldenv.errors import SettingError, check_choice, check_number
+from pydantic import Field
+
+from goldenv.errors import SettingError, check_choice
+from goldenv.validation import Flag, NonNegative, Number, Share, StrictModel
+
+BasisPoints = Annotated[NonNegative, Field(le=10_000)]
+YearlyRate = Annotated[Number, Field(ge=-1, le=1)]
+
+
+class CostOverrides(TypedDict, total=False):
+    """The fields of `Costs`, each optional."""
+
+    spread_bps: float
+    commission_bps: float
+    slippage_bps: float
+    long_rate: float
+    short_rate: float
+    borrow_rate: float
+    lot_size: float
+    margin: float
+    file_spread: bool
+    derivative: bool
 
 
 @dataclass(frozen=True)
-class Costs:
-    """An instrument's terms. A field that is not named is zero. Rates are yearly fractions."""
+class Costs(StrictModel):
+    """An instrument's terms. A field that is not named is zero. Rates are yearly fractions.
 
-    spread_bps: float = 0.0
+    Example:
+        >>> goldenv.Costs(spread_bps=2, commission_bps=1).fill_rate
+        0.0002
+    """
+
+    spread_bps: BasisPoints = 0.0
     """The whole bid-ask spread. A fill pays half."""
-    commission_bps: float = 0.0
-    slippage_bps: float = 0.0
-    long_rate: float = 0.0
+    commission_bps: BasisPoints = 0.0
+    """Paid on the value of each fill."""
+    slippage_bps: BasisPoints = 0.0
+    """Lost on each fill to a price worse than the quote."""
+    long_rate: YearlyRate = 0.0
     """Charged on the value of a long position."""
-    short_rate: float = 0.0
+    short_rate: YearlyRate = 0.0
     """Charged on the value of a short position."""
-    borrow_rate: float = 0.0
+    borrow_rate: Share = 0.0
     """Charged, on top of the cash rate, on money borrowed to hold more than the equity."""
-    lot_size: float = 0.0
+    lot_size: NonNegative = 0.0
     """Positions are whole multiples of this many units. 0 allows any fraction."""
-    margin: float = 0.0
+    margin: Share = 0.0
     """The equity needed for each dollar of position, so 1 / the leverage limit. 0 is no limit."""
-    file_spread: bool = False
+    file_spread: Flag = False
     """Pay the data's own spread on bars where it is wider than `spread_bps`."""
-    derivative: bool = False
+    derivative: Flag = False
     """Only the margin is paid up front, so nothing is borrowed and the rest earns interest."""
 
-    def __post_init__(self) -> None:
-        for name in ("spread_bps", "commission_bps", "slippage_bps"):
-            check_number(name, getattr(self, name), 0, 10_000)
-        for name in ("long_rate", "short_rate"):
-            check_number(name, getattr(self, name), -1, 1)
-        check_number("borrow_rate", self.borrow_rate, 0, 1)
-        check_number("lot_size", self.lot_size, 0)
-        check_number("margin", self.margin, 0, 1)
-        for name in ("file_spread", "derivative"):
-            if getattr(self, name) not in (True, False):
-                raise SettingError(f"{name} must be true or false, not {getattr(self, name)!r}")
-
     @classmethod
-    def preset(cls, name: str, **overrides: Any) -> "Costs":
-        """`etf`, `cfd` or `futures`, with any fields replaced."""
+    def preset(cls, name: str, **overrides: Unpack[CostOverrides]) -> "Costs":
+        """Typical terms for one way of trading gold.
+
+        Args:
+            name: `etf`, `cfd` or `futures`.
+            **overrides: Fields to replace.
+        """
         check_choice("costs preset", name, PRESETS)
         for override in overrides:
             check_choice("cost", override, [field.name for field in fields(cls)])
@@ -52,15 +73,14 @@ class Costs:
     @property
     def name(self) -> str:
         """The preset's name with any overrides, such as `cfd, spread_bps=3`."""
-        bases = {**PRESETS, "custom": Costs()}
-        changed = {
-            name: [
-                f"{key}={value}" for key, value in vars(self).items() if value != vars(base)[key]
-            ]
-            for name, base in bases.items()
-        }
-        nearest = min(changed, key=lambda name: len(changed[name]))
-        return "none" if self == Costs() else ", ".join([nearest, *changed[nearest]])
+        if self == Costs():
+            return "none"
+        descriptions = []
+        for name, base in {**PRESETS, "custom": Costs()}.items():
+            usual = vars(base)
+            changes = [f"{key}={value}" for key, value in vars(self).items() if value != usual[key]]
+            descriptions.append([name, *changes])
+        return ", ".join(min(descriptions, key=len))
 
     @property
     def fill_rate(self) -> float:
@@ -101,3 +121,15 @@ PRESETS = {
         derivative=True,
     ),
 }
+
+
+def as_costs(costs: object) -> Costs:
+    """`Costs` from a preset's name, or from a dict of fields with an optional `preset`."""
+    if isinstance(costs, Costs):
+        return costs
+    if isinstance(costs, str | None):
+        return Costs.preset("etf" if costs is None else costs)
+    if not isinstance(costs, dict):
+        raise SettingError(f"costs must be Costs(...) or a preset's name, not {costs!r}")
+    overrides = dict(costs) if "preset" in costs else vars(Costs()) | costs
+    return Costs.preset(overrides.pop("preset", "etf"), **overrides)

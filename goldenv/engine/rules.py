@@ -2,19 +2,27 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Literal
 
 import numpy as np
 import pandas as pd
+from pydantic import Field, PlainValidator
 
 from goldenv.arrays import Array
-from goldenv.engine.costs import Costs
+from goldenv.engine.costs import PRESETS, Costs, as_costs
+from goldenv.engine.custom_reward import RewardFunction
 from goldenv.engine.records import TERMS
 from goldenv.engine.rewards import REWARDS, Reward
 from goldenv.engine.state import State
-from goldenv.errors import SettingError, check_choice, check_count, check_number
+from goldenv.errors import SettingError, check_choice
+from goldenv.validation import NonNegative, Number, Positive, StrictModel, Whole, validated
 
-STOPS = ("stop_loss", "trailing_stop", "take_profit")
+STOPS = {
+    "stop_loss": State.STOP_LOSS_DISTANCE,
+    "trailing_stop": State.TRAILING_STOP_DISTANCE,
+    "take_profit": State.TAKE_PROFIT_DISTANCE,
+}
+"""Each kind of stop, and the state that shows how far away it is."""
 BROKER = (
     *("costs", "cost_multiple", "cash", "cash_rate", "delay", "close_out"),
     *("daily_volume", "impact", "push", "push_half_life"),
@@ -25,85 +33,73 @@ _REWARD_STATE = {
     "differential_sharpe": [State.RETURN_MEAN, State.RETURN_SIZE],
     "drawdown_penalised": [State.DRAWDOWN],
 }
+_Rate = Annotated[Number, Field(ge=-0.1, le=0.5)]
+_LossFraction = Annotated[Number, Field(le=0.99)] | None
+
+
+def _as_cash_rate(rate: object) -> object:
+    name = "cash_rate (a fraction: 0.05 is 5%)"
+    if not isinstance(rate, pd.Series):
+        return validated(name, rate, _Rate)
+    known = rate.dropna()
+    if not isinstance(known.index, pd.DatetimeIndex) or known.empty:
+        raise SettingError("a cash_rate Series needs values on a DatetimeIndex")
+    validated(name, known.min(), _Rate)
+    validated(name, known.max(), _Rate)
+    return known.sort_index()
+
+
+def _as_reward(reward: object) -> object:
+    if not callable(reward):
+        check_choice("reward", reward, REWARDS)
+    return reward
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Rules:
-    """How an account trades. docs/environment.md describes each setting."""
+class Rules(StrictModel):
+    """How an account trades. `goldenv.TradingOptions` says what each setting means."""
 
-    costs: Any = "etf"
-    """`Costs`, a preset's name, or a dict of fields with an optional `preset`."""
-    cash: Any = None
-    """Starting equity: 10,000, or 100,000 times the lot size where a lot is over one unit."""
-    cash_rate: Any = 0.0
-    """The yearly rate on idle cash: a fraction, or a dated Series of fractions."""
-    cost_multiple: float = 1.0
-    """Scales every charge, for asking what dearer trading would do."""
-    delay: int = 0
-    band: float = 0.1
-    max_leverage: float | None = None
-    close_out: float = 0.5
-    stop_loss: float | None = None
-    trailing_stop: float | None = None
-    take_profit: float | None = None
-    stop_unit: str = "fraction"
-    cooldown: int | None = None
-    daily_volume: float | None = None
-    impact: float = 0.7
-    push: float = 1.0
-    push_half_life: float = 5.0
-    volatility_target: float | None = None
-    reward: Any = "log_return"
-    risk_aversion: float = 1.0
-    adaptation: float = 0.01
+    costs: Annotated[Costs, PlainValidator(as_costs)] = PRESETS["etf"]
+    cash: Positive = 10_000.0
+    cash_rate: Annotated[float | pd.Series, PlainValidator(_as_cash_rate)] = 0.0
+    cost_multiple: NonNegative = 1.0
+    delay: Whole = 0
+    band: NonNegative = 0.1
+    max_leverage: Annotated[Number, Field(ge=1)] | None = None
+    close_out: Annotated[NonNegative, Field(le=0.99)] = 0.5
+    stop_loss: Positive | None = None
+    trailing_stop: Positive | None = None
+    take_profit: Positive | None = None
+    stop_unit: Literal["fraction", "volatility"] = "fraction"
+    cooldown: Whole | None = None
+    daily_volume: Positive | None = None
+    impact: NonNegative = 0.7
+    push: NonNegative = 1.0
+    push_half_life: Positive = 5.0
+    volatility_target: Annotated[Positive, Field(le=2)] | None = None
+    reward: Annotated[str | RewardFunction, PlainValidator(_as_reward)] = "log_return"
+    risk_aversion: NonNegative = 1.0
+    adaptation: Annotated[Positive, Field(le=1)] = 0.01
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "costs", _as_costs(self.costs))
-        if self.cash is None:
-            lot = self.costs.lot_size
-            object.__setattr__(self, "cash", 10_000.0 if lot <= 1 else 100_000.0 * lot)
-        check_number("cash", self.cash, 0, above=True)
-        check_count("delay", self.delay, 0)
-        for name in ("cost_multiple", "band", "impact", "push", "risk_aversion"):
-            check_number(name, getattr(self, name), 0)
-        check_number("close_out", self.close_out, 0, 0.99)
-        check_number("adaptation", self.adaptation, 0, 1, above=True)
-        check_number("push_half_life", self.push_half_life, 0, above=True)
-        check_choice("stop_unit", self.stop_unit, ("fraction", "volatility"))
-        widest_loss = 0.99 if self.stop_unit == "fraction" else math.inf
-        ceilings = {"stop_loss": widest_loss, "trailing_stop": widest_loss, "volatility_target": 2}
-        for name in (*STOPS, "daily_volume", "volatility_target"):
-            if getattr(self, name) is not None:
-                check_number(name, getattr(self, name), 0, ceilings.get(name, math.inf), above=True)
-        if self.max_leverage is not None:
-            check_number("max_leverage", self.max_leverage, 1)
-        if self.cooldown is not None:
-            check_count("cooldown", self.cooldown, 0)
-        if not callable(self.reward):
-            check_choice("reward", self.reward, REWARDS)
-        self._check_cash_rate()
-
-    def _check_cash_rate(self) -> None:
-        rates = [self.cash_rate]
-        if isinstance(self.cash_rate, pd.Series):
-            known = self.cash_rate.dropna()
-            if not isinstance(known.index, pd.DatetimeIndex) or known.empty:
-                raise SettingError("a cash_rate Series needs values on a DatetimeIndex")
-            object.__setattr__(self, "cash_rate", known.sort_index())
-            rates = [known.min(), known.max()]
-        for rate in rates:
-            check_number("cash_rate (a fraction: 0.05 is 5%)", rate, -0.1, 0.5)
+        super().__post_init__()
+        if self.stop_unit == "fraction":
+            validated("stop_loss", self.stop_loss, _LossFraction)
+            validated("trailing_stop", self.trailing_stop, _LossFraction)
 
     @property
     def description(self) -> str:
         """The preset and the cash rate, which every result names."""
-        dated = isinstance(self.cash_rate, pd.Series)
-        rate = f"from {self.cash_rate.name or 'a series'}" if dated else f"{self.cash_rate:.2%}"
-        multiple = f" times {self.cost_multiple:g}" * (self.cost_multiple != 1)
-        return f"costs {self.costs.name}{multiple}; cash rate {rate}"
+        costs = self.costs.name
+        if self.cost_multiple != 1:
+            costs += f" times {self.cost_multiple:g}"
+        if isinstance(self.cash_rate, pd.Series):
+            return f"costs {costs}; cash rate from {self.cash_rate.name or 'a series'}"
+        return f"costs {costs}; cash rate {self.cash_rate:.2%}"
 
     @property
     def margin(self) -> float:
+        """The equity needed for each dollar of position; 0 for no limit."""
         return float(1 / self.max_leverage if self.max_leverage else self.costs.margin)
 
     @property
@@ -124,42 +120,36 @@ class Rules:
     @property
     def state_columns(self) -> list[State]:
         """The state that these rules and their reward depend on."""
-        columns = [State[f"{stop.upper()}_DISTANCE"] for stop in STOPS if getattr(self, stop)]
+        columns = [state for stop, state in STOPS.items() if getattr(self, stop)]
         if self.has_stops:
-            columns += [State.STOP_UNIT] * (self.stop_unit == "volatility")
-            columns += [State.BLOCKED_SIDE] + [State.COOLDOWN_LEFT] * bool(self.cooldown)
+            if self.stop_unit == "volatility":
+                columns.append(State.STOP_UNIT)
+            columns.append(State.BLOCKED_SIDE)
+            if self.cooldown:
+                columns.append(State.COOLDOWN_LEFT)
         if self.volatility_target or self.max_leverage:
-            columns += [State.EXPOSURE]
+            columns.append(State.EXPOSURE)
         if self.daily_volume:
-            columns += [State.PRICE_PUSH]
+            columns.append(State.PRICE_PUSH)
         if isinstance(self.reward, str):
             columns += _REWARD_STATE.get(self.reward, [])
         return columns
 
     def terms(self) -> Array:
-        """These rules as the one `TERMS` record that the ledger reads."""
+        """These rules as the one `Terms` record that the ledger reads."""
         values = vars(self.costs) | vars(self)
-        for name in ("long_rate", "short_rate", "borrow_rate", "impact", "push"):
-            values[name] *= self.cost_multiple if values[name] > 0 else 1
+        for charge in ("long_rate", "short_rate", "borrow_rate", "impact", "push"):
+            if values[charge] > 0:  # a negative rate is a credit, which dearer trading leaves alone
+                values[charge] *= self.cost_multiple
         values |= {
             "margin": self.margin,
             "leverage": self.leverage,
-            "close_out": self.close_out * self.margin,
+            "close_out_margin": self.close_out * self.margin,
             "has_stops": self.has_stops,
             "stops_in_volatility": self.stop_unit == "volatility",
             "cooldown": -1 if self.cooldown is None else self.cooldown,
+            "push_decay": 0.5 ** (1 / self.push_half_life),
             "depth": self.daily_volume and self.daily_volume**-0.5,
-            "reward": Reward.LOG_RETURN if callable(self.reward) else REWARDS[self.reward],
+            "reward": REWARDS[self.reward] if isinstance(self.reward, str) else Reward.LOG_RETURN,
         }
         return np.array([tuple(values[name] or 0 for name in TERMS.names or ())], TERMS)
-
-
-def _as_costs(costs: object) -> Costs:
-    if isinstance(costs, Costs):
-        return costs
-    if isinstance(costs, str | None):
-        return Costs.preset("etf" if costs is None else costs)
-    if not isinstance(costs, dict):
-        raise SettingError(f"costs must be Costs(...) or a preset's name, not {costs!r}")
-    fields = dict(costs) if "preset" in costs else vars(Costs()) | costs
-    return Costs.preset(fields.pop("preset", "etf"), **fields)

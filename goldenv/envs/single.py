@@ -1,23 +1,26 @@
 """The Gymnasium environment."""
 
-import math
-from typing import Any
+from typing import Any, Literal, Unpack
 
 import gymnasium
 import numpy as np
+import pandas as pd
 
-from goldenv import drawing
 from goldenv.arrays import Array
 from goldenv.compiled import entry_point
 from goldenv.engine import stepping
-from goldenv.engine.accounts import Accounts
-from goldenv.engine.records import RUINED, RUNNING, TRUNCATED
-from goldenv.errors import PolicyError, check_choice
-from goldenv.features.observer import Observer, observation_space
-from goldenv.market.loading import as_market
+from goldenv.engine.accounts import ONLY_ACCOUNT, Accounts
+from goldenv.engine.custom_reward import CustomReward
+from goldenv.engine.records import IDLE, RUINED, RUNNING, TRUNCATED
+from goldenv.envs.trail import Trail
+from goldenv.errors import check_choice
+from goldenv.features.observer import observation_space
+from goldenv.market.loading import MarketLike, as_market
+from goldenv.options import TradingOptions
 from goldenv.settings import Settings
 
-_ONLY = np.zeros(1, np.int64)
+STREAMS = 2**62
+"""Seeds are taken modulo this, to fit an account's random stream."""
 
 
 class GoldTradingEnv(gymnasium.Env[Array, Any]):
@@ -34,40 +37,51 @@ class GoldTradingEnv(gymnasium.Env[Array, Any]):
     The log return of equity after all costs, unless `reward` names another.
 
     ## Episode End
-    `terminated` on ruin. `truncated` at the last bar, or after `episode_length` steps from a seeded
-    random start.
+    `terminated` on ruin. `truncated` at the last bar, or after `episode_length` steps.
 
-    The other options are the fields of `Settings`; docs/environment.md describes them.
+    Args:
+        market: The prices. The default is the bundled series.
+        episode_length: The steps in an episode, which then starts at a seeded random bar.
+        render_mode: `ansi` for a line of text, or `rgb_array` for a picture.
+        **options: Costs, features, stops and the other `TradingOptions`.
     """
 
     metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 20}  # noqa: RUF012
 
     def __init__(
         self,
-        market: Any = None,
+        market: MarketLike | None = None,
         episode_length: int | None = None,
-        render_mode: str | None = None,
-        **options: Any,
+        render_mode: Literal["ansi", "rgb_array"] | None = None,
+        **options: Unpack[TradingOptions],
     ) -> None:
         if render_mode is not None:
             check_choice("render_mode", render_mode, self.metadata["render_modes"])
-        self.settings, self.market = Settings.of(options), as_market(market)
-        self._desk = Accounts(self.market, self.settings, 1, episode_length)
-        self._desk.check_lots()
-        self._observer = Observer(self.market, self.settings)
-        self.observation_names = self._observer.names
-        self.observation_space = observation_space(self.observation_names, self.settings)
-        self.action_space = self.settings.action_space()
         self.render_mode = render_mode
-        self._targets: dict[float, float] = dict(enumerate(self.settings.menu.tolist()))
-        self._plain = render_mode is None and not callable(self.settings.reward)
-        self._trail = drawing.Trail(self.market)
+        self.settings = Settings.of(options)
+        self.market = as_market(market)
+        self._actions = self.settings.actions
+        self._accounts = Accounts(self.market, self.settings, 1, episode_length)
+        self._accounts.check_lots(self._actions)
+        observer = self.settings.observer(self.market)
+        self.observation_names = observer.names
+        self.observation_space = observation_space(observer.names, self.settings.features)
+        self.action_space = self._actions.space()
+        self._trail = Trail(self.market)
+        reward = self.settings.reward
+        self._custom_reward = CustomReward(reward, self.market) if callable(reward) else None
+
+        # A step takes well under a microsecond, so all that it needs is prepared here.
+        self._books = self._accounts.books
+        self._sight = observer.sight
+        self._blank = np.zeros(len(observer.names), np.float32)
+        discrete = range(len(self._actions.menu))
+        self._known_targets = {action: self._actions.target(action) for action in discrete}
+        self._is_plain = render_mode is None and self._custom_reward is None
         self._bind()
 
     def _bind(self) -> None:
-        self._arrays = (*self._desk.books, self._observer.features, self._observer.states)
-        self._blank = np.zeros(len(self.observation_names), np.float32)
-        self._step = entry_point(stepping.step_one, *self._arrays, 0.0, self._blank)
+        self._step = entry_point(stepping.step_one, self._books, self._sight, 0.0, self._blank)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_step"}
@@ -77,60 +91,42 @@ class GoldTradingEnv(gymnasium.Env[Array, Any]):
         self._bind()
 
     @property
-    def time(self) -> Any:
+    def time(self) -> pd.Timestamp:
         """The time of the current bar."""
-        return self.market.index[self._desk.accounts["row"][0]]
+        return self.market.index[self._books.accounts["row"][0]]
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         super().reset(seed=seed)
-        accounts = self._desk.accounts
-        if seed is not None or accounts["status"][0] == stepping.IDLE:
-            accounts["stream"] = self.np_random.integers(2**62) if seed is None else seed % 2**62
-        self._desk.restart(_ONLY)
+        accounts = self._books.accounts
+        if seed is not None:
+            accounts["stream"] = seed % STREAMS
+        elif accounts["status"][0] == IDLE:
+            accounts["stream"] = self.np_random.integers(STREAMS)
+        self._accounts.restart(ONLY_ACCOUNT)
         self._trail.start(int(accounts["row"][0]), self.settings.cash)
         info = {"equity": float(self.settings.cash), "position": 0.0}
-        return self._desk.observe(self._observer, _ONLY)[0], info
+        return self._accounts.observe(self._sight, ONLY_ACCOUNT)[0], info
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         try:
-            target = self._targets[action]
+            target = self._known_targets[action]
         except (KeyError, TypeError):
-            target = self._target_of(action)
+            target = self._actions.target(action)
         observation = self._blank.copy()
-        accounts, rules, tape, pending, features, states = self._arrays
-        reward, equity, position, status = self._step(
-            accounts, rules, tape, pending, features, states, target, observation
-        )
+        reward, equity, position, status = self._step(self._books, self._sight, target, observation)
         if status != RUNNING:
-            if status == stepping.IDLE:
+            if status == IDLE:
                 raise gymnasium.error.ResetNeeded("call reset before step: no episode is running")
-            self._desk.warn_if_stranded(_ONLY)
-        if not self._plain:
-            reward = self._record(reward, equity, position)
+            self._accounts.warn_if_stranded(self._actions, ONLY_ACCOUNT)
+        if not self._is_plain:
+            if self.render_mode:
+                self._trail.add(equity, position)
+            if self._custom_reward:
+                reward = float(self._custom_reward(self._books, ONLY_ACCOUNT)[0])
         info = {"equity": equity, "position": position}
         return observation, reward, status == RUINED, status == TRUNCATED, info
-
-    def _target_of(self, action: Any) -> float:
-        value = (
-            action.item()
-            if isinstance(action, np.ndarray | np.generic) and action.size == 1
-            else action
-        )
-        value = value[0] if isinstance(value, list | tuple) and len(value) == 1 else value
-        if isinstance(value, int | float):
-            if not self._targets and math.isfinite(value):
-                return self.settings.reach * min(max(value, -1.0), 1.0)
-            if value in self._targets:
-                return float(self._targets[value])
-        raise PolicyError(f"action {action!r} is not in {self.action_space}")
-
-    def _record(self, reward: float, equity: float, position: float) -> float:
-        if self.render_mode:
-            self._trail.add(equity, position)
-        custom = callable(self.settings.reward)
-        return float(self._desk.custom_rewards(_ONLY)[0]) if custom else reward
 
     def render(self) -> Any:
         if self.render_mode is None:

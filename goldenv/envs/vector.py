@@ -1,7 +1,7 @@
 """Many environments stepped by one compiled loop."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, Unpack
 
 import gymnasium
 import numpy as np
@@ -12,131 +12,154 @@ from goldenv.arrays import Array, Floats
 from goldenv.compiled import entry_point
 from goldenv.engine import stepping
 from goldenv.engine.accounts import Accounts
-from goldenv.engine.records import RUNNING
-from goldenv.errors import PolicyError, SettingError, check_count
-from goldenv.features.observer import Observer, observation_space
-from goldenv.market.loading import as_market
+from goldenv.engine.custom_reward import CustomReward
+from goldenv.engine.records import IDLE, RUNNING
+from goldenv.envs.single import STREAMS
+from goldenv.errors import SettingError
+from goldenv.features.observer import observation_space
+from goldenv.market.loading import MarketLike, as_market
+from goldenv.options import TradingOptions
 from goldenv.settings import Settings
+from goldenv.validation import Count, validated
 
 Info = dict[str, Any]
-_NONE = np.zeros(0, np.int64)
+Seeds = int | Sequence[int | None] | None
+_NOBODY = np.zeros(0, np.int64)
 
 
 class GoldTradingVectorEnv(VectorEnv[Array, Any, Array]):
-    """`num_envs` copies of `GoldTradingEnv`, with the same options.
+    """Copies of `GoldTradingEnv`. After `reset(seed=s)`, copy `i` acts as one seeded `s + i`.
 
-    After `reset(seed=s)`, copy `i` behaves exactly as a single environment seeded `s + i`.
+    Args:
+        num_envs: The number of copies.
+        market: The prices. The default is the bundled series.
+        episode_length: The steps in an episode, which then starts at a seeded random bar.
+        autoreset_mode: Any of Gymnasium's three.
+        render_mode: Only a single environment can be drawn.
+        **options: Costs, features, stops and the other `TradingOptions`.
     """
 
     def __init__(
         self,
         num_envs: int = 1,
-        market: Any = None,
+        market: MarketLike | None = None,
         episode_length: int | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: None = None,
-        **options: Any,
+        **options: Unpack[TradingOptions],
     ) -> None:
-        check_count("num_envs", num_envs)
+        self.num_envs = validated("num_envs", num_envs, Count)
         if render_mode is not None:
             raise SettingError("render_mode needs a single environment: use gymnasium.make")
-        self.settings, self.market = Settings.of(options), as_market(market)
-        self.num_envs, self._mode = num_envs, AutoresetMode(autoreset_mode)
+        self.settings = Settings.of(options)
+        self.market = as_market(market)
+        self._mode = AutoresetMode(autoreset_mode)
         self.metadata = {"autoreset_mode": self._mode, "render_modes": []}
-        self._desk = Accounts(self.market, self.settings, num_envs, episode_length)
-        self._desk.check_lots()
-        self._observer = Observer(self.market, self.settings)
-        self.observation_names = self._observer.names
-        self.single_observation_space = observation_space(self.observation_names, self.settings)
-        self.single_action_space = self.settings.action_space()
+        self._actions = self.settings.actions
+        self._accounts = Accounts(self.market, self.settings, num_envs, episode_length)
+        self._accounts.check_lots(self._actions)
+        observer = self.settings.observer(self.market)
+        self._sight = observer.sight
+        self.observation_names = observer.names
+        self.single_observation_space = observation_space(observer.names, self.settings.features)
+        self.single_action_space = self._actions.space()
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
-        self._menu, self._all = self.settings.menu, np.arange(num_envs)
+        reward = self.settings.reward
+        self._custom_reward = CustomReward(reward, self.market) if callable(reward) else None
+        self._everyone = np.arange(num_envs)
         self._ended: Array | None = None  # None until the first reset
-        self._loop: Any = None
+        self._step_many: Callable[..., int] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_loop": None}
+        return vars(self) | {"_step_many": None}
 
-    def reset(
-        self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
-    ) -> tuple[Array, Info]:
-        accounts = self._desk.accounts
-        chosen = (
-            np.flatnonzero(options["reset_mask"])
-            if options and "reset_mask" in options
-            else self._all
+    def reset(self, *, seed: Seeds = None, options: Info | None = None) -> tuple[Array, Info]:
+        chosen = self._everyone
+        if options and "reset_mask" in options:
+            chosen = np.flatnonzero(options["reset_mask"])
+        self._seed(seed, chosen)
+        self._accounts.restart(chosen)
+        accounts = self._accounts.books.accounts
+        self._ended = np.flatnonzero(accounts["status"] != RUNNING)
+        mask = np.ones(self.num_envs, bool)
+        info = _info(accounts["equity"].copy(), accounts["position"].copy(), mask)
+        return self._accounts.observe(self._sight, self._everyone), info
+
+    def step(self, actions: Any) -> tuple[Array, Floats, Array, Array, Info]:
+        targets = self._actions.targets(actions, self.num_envs)
+        books = self._accounts.books
+        restarting = self._ended
+        if restarting is None or (len(restarting) and self._mode is AutoresetMode.DISABLED):
+            raise gymnasium.error.ResetNeeded("call reset before step: an episode is not running")
+        if len(restarting):
+            self._accounts.restart(restarting)
+            books.accounts["status"][restarting] = IDLE
+
+        outcomes = self._blank_outcomes()
+        if self._step_many is None:
+            self._step_many = entry_point(stepping.step_many, books, self._sight, targets, outcomes)
+        self._ended = _NOBODY
+        if self._step_many(books, self._sight, targets, outcomes):
+            self._ended = np.flatnonzero(outcomes.terminated | outcomes.truncated)
+            self._accounts.warn_if_stranded(self._actions, self._ended)
+        if self._custom_reward:
+            moved = np.delete(self._everyone, restarting)
+            outcomes.rewards[moved] = self._custom_reward(books, moved)
+
+        info = _info(outcomes.equities, outcomes.positions, np.ones(self.num_envs, bool))
+        if len(self._ended) and self._mode is AutoresetMode.SAME_STEP:
+            self._restart_now(self._ended, outcomes.observations, info)
+        return (
+            outcomes.observations,
+            outcomes.rewards,
+            outcomes.terminated,
+            outcomes.truncated,
+            info,
         )
+
+    def _seed(self, seed: Seeds, chosen: Array) -> None:
+        streams = self._accounts.books.accounts["stream"]
         if isinstance(seed, int | np.integer):
             super().reset(seed=int(seed))
-            accounts["stream"][chosen] = seed % 2**62 + chosen
+            streams[chosen] = seed % STREAMS + chosen
         elif self._ended is None:
-            accounts["stream"] = self.np_random.integers(2**62, size=self.num_envs)
+            streams[:] = self.np_random.integers(STREAMS, size=self.num_envs)
         if isinstance(seed, Sequence | np.ndarray):
             if len(seed) != self.num_envs:
                 raise SettingError(f"seed needs {self.num_envs} entries, not {len(seed)}")
             for index in chosen.tolist():
                 if (own := seed[index]) is not None:
-                    accounts["stream"][index] = own % 2**62
-        self._desk.restart(chosen)
-        self._ended = np.flatnonzero(accounts["status"] != RUNNING)
-        info = _info(
-            accounts["equity"].copy(), accounts["position"].copy(), np.ones(self.num_envs, bool)
-        )
-        return self._desk.observe(self._observer, self._all), info
+                    streams[index] = own % STREAMS
 
-    def step(self, actions: Any) -> tuple[Array, Floats, Array, Array, Info]:
-        actions, desk, waiting = self._checked(actions), self._desk, self._ended
-        if waiting is None or (len(waiting) and self._mode is AutoresetMode.DISABLED):
-            raise gymnasium.error.ResetNeeded("call reset before step: an episode is not running")
-        if len(waiting):
-            desk.restart(waiting)
-            desk.accounts["status"][waiting] = stepping.IDLE
-        observations = np.empty((self.num_envs, len(self.observation_names)), np.float32)
-        figures, flags = np.empty((3, self.num_envs)), np.ones((3, self.num_envs), bool)
-        arguments = (
-            *desk.books,
-            *(self._observer.features, self._observer.states),
-            *(actions, self._menu, self.settings.reach, observations, figures, flags),
+    def _blank_outcomes(self) -> stepping.Outcomes:
+        """Fresh arrays, since callers keep what they are given."""
+        count = self.num_envs
+        return stepping.Outcomes(
+            observations=np.empty((count, len(self.observation_names)), np.float32),
+            rewards=np.empty(count),
+            equities=np.empty(count),
+            positions=np.empty(count),
+            terminated=np.empty(count, bool),
+            truncated=np.empty(count, bool),
         )
-        self._loop = self._loop or entry_point(stepping.step_many, *arguments)
-        self._ended = np.flatnonzero(flags[0] | flags[1]) if self._loop(*arguments) else _NONE
-        if len(self._ended):
-            desk.warn_if_stranded(self._ended)
-        if callable(self.settings.reward):
-            moved = np.delete(self._all, waiting)
-            figures[0, moved] = desk.custom_rewards(moved)
-        info = _info(figures[1], figures[2], flags[2])
-        if len(self._ended) and self._mode is AutoresetMode.SAME_STEP:
-            self._restart_now(self._ended, observations, info)
-        return observations, figures[0], flags[0], flags[1], info
-
-    def _checked(self, actions: Any) -> Floats:
-        try:
-            numbers = np.array(actions, dtype=float, order="C").reshape(self.num_envs)
-        except (TypeError, ValueError):
-            raise PolicyError(f"expected {self.num_envs} actions, not {actions!r:.60}") from None
-        if (bad := stepping.first_bad_action(numbers, len(self._menu))) >= 0:
-            raise PolicyError(
-                f"action {numbers[bad]:g} of environment {bad} is not in {self.single_action_space}"
-            )
-        return numbers
 
     def _restart_now(self, ended: Array, observations: Array, info: Info) -> None:
-        mask, final = np.zeros(self.num_envs, bool), np.full(self.num_envs, None, object)
+        mask = np.zeros(self.num_envs, bool)
         mask[ended] = True
+        final = np.full(self.num_envs, None, object)
         final[ended] = np.fromiter(observations[ended], object, len(ended))
-        final_info = _info(info["equity"] * mask, info["position"] * mask, mask)
         info |= {
             "final_obs": final,
             "_final_obs": mask,
-            "final_info": final_info,
+            "final_info": _info(info["equity"] * mask, info["position"] * mask, mask),
             "_final_info": mask,
         }
-        self._desk.restart(ended)
-        observations[ended] = self._desk.observe(self._observer, ended)
-        info["equity"][ended], info["position"][ended] = self.settings.cash, 0.0
-        self._ended = _NONE
+        self._accounts.restart(ended)
+        observations[ended] = self._accounts.observe(self._sight, ended)
+        info["equity"][ended] = self.settings.cash
+        info["position"][ended] = 0.0
+        self._ended = _NOBODY
 
 
 def _info(equity: Floats, position: Floats, mask: Array) -> Info:

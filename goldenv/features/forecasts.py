@@ -3,7 +3,6 @@
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +11,7 @@ from goldenv import baselines, trailing
 from goldenv.arrays import Array, Floats
 from goldenv.baselines.forecaster import Forecaster
 from goldenv.baselines.foreign import Foreign, as_forecaster
+from goldenv.baselines.rolling import Rolled
 from goldenv.errors import GoldenvError
 from goldenv.market import clock
 from goldenv.market.market import Market
@@ -59,7 +59,7 @@ class NamedForecaster:
     """A forecaster with a name, and a key under which a market keeps its predictions."""
 
     name: str
-    model: Any
+    model: object
     key: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     @classmethod
@@ -68,34 +68,49 @@ class NamedForecaster:
 
     def next_returns(self, market: Market) -> Floats:
         """The predicted log return of the next bar; 0 until there is enough history."""
-        return market.cached(
-            ("forecast", self.key), lambda: np.nan_to_num(self.outlook(market).returns)
-        )
+        key = ("forecast", self.key)
+        return market.cached(key, lambda whole: np.nan_to_num(self.outlook(whole).returns))
 
     def outlook(self, market: Market, horizon: int = 1, errors: bool = False) -> Outlook:
+        """Roll the model through the market's history, and keep its predictions at these bars."""
+        whole = market.whole
         model = as_forecaster(self.model)
         if isinstance(model, baselines.Ensemble) and not model.on_returns:
             model = model.for_levels()
-        skip = int(model.on_returns)  # the first bar has no return
-        log_prices = np.log(market.close)
-        values = _inputs(market, model) if skip or model.multivariate else log_prices
-        first = max(FIRST_FIT, model.min_values + skip) - 1
-        refits = refit_rows(market)
-        fitting = [first]
+        rolled = self._roll(model, whole, horizon, errors)
+        rolled.log_failures(self.name)
+        if model.on_returns:
+            returns = rolled.paths.sum(axis=1)
+        else:
+            returns = rolled.paths[:, -1] - np.log(whole.close)
+
+        def at_the_bars(values: Floats) -> Floats:
+            return np.append(np.nan, values)[-len(market) :]  # the first bar has no return
+
+        sizes = None if rolled.error_sizes is None else at_the_bars(rolled.error_sizes)
+        return Outlook(at_the_bars(returns), sizes, len(rolled.failures))
+
+    def _roll(self, model: Forecaster, whole: Market, horizon: int, errors: bool) -> Rolled:
+        values = pd.DataFrame(_inputs(whole, model), whole.index)
+        skipped = int(model.on_returns)  # the first bar has no return
+        first_fit = max(FIRST_FIT, model.min_values + skipped) - 1
+        refits = refit_rows(whole)
+        fitting_row = first_fit
 
         def on_fit(row: int) -> None:
-            fitting.append(row + skip)
+            nonlocal fitting_row
+            fitting_row = row + skipped
             advance()
 
         try:
             with progress(f"Fitting {self.name}", len(refits) + 1) as advance:
                 rolled = baselines.roll(
                     model,
-                    pd.DataFrame(values[skip:], market.history.index[skip:]),
-                    max(WINDOW, model.min_values),
+                    values.iloc[skipped:],
+                    window=max(WINDOW, model.min_values),
                     horizon=horizon,
-                    refit_rows=np.append(first, refits[refits > first]) - skip,
-                    errors=("sum" if skip else "step") if errors else None,
+                    refit_rows=np.append(first_fit, refits[refits > first_fit]) - skipped,
+                    errors=("sum" if model.on_returns else "step") if errors else None,
                     on_fit=on_fit,
                 )
             if len(rolled.failures) == rolled.fits > 0 and isinstance(model, Foreign):
@@ -103,16 +118,8 @@ class NamedForecaster:
         except GoldenvError:
             raise
         except Exception as error:
-            raise failure(f"forecaster {self.name}", error, market.times[fitting[-1]]) from error
-        rolled.log_failures(self.name)
-        returns = rolled.paths.sum(axis=1) if skip else rolled.paths[:, -1] - log_prices
-        sizes = rolled.error_sizes
-        blank = np.full(skip, np.nan)
-        return Outlook(
-            np.append(blank, returns),
-            None if sizes is None else np.append(blank, sizes),
-            len(rolled.failures),
-        )
+            raise failure(f"forecaster {self.name}", error, whole.times[fitting_row]) from error
+        return rolled
 
 
 def refit_rows(market: Market) -> Array:
@@ -122,8 +129,8 @@ def refit_rows(market: Market) -> Array:
     whole. They are a year apart for daily bars, and halve as the recent bar size does.
     """
 
-    def due() -> Array:
-        days = (market.times - np.datetime64("1970-01-01")) / clock.DAY
+    def due(whole: Market) -> Array:
+        days = (whole.times - np.datetime64("1970-01-01")) / clock.DAY
         gaps = pd.Series(np.diff(days)).rolling(21, min_periods=1).median().to_numpy()
         period = 365 * 2 ** np.log2(gaps).round()
         return np.append(False, days[1:] // period != days[:-1] // period)

@@ -1,4 +1,7 @@
-"""The built-in features. Each is free of the price's scale and looks back a bounded way."""
+"""The built-in features. Each is free of the price's scale and looks back a bounded way.
+
+Each is given a whole market, with no earlier history.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,15 +10,16 @@ import numpy as np
 
 from goldenv import trailing
 from goldenv.arrays import Array, Floats
-from goldenv.engine import steps
 from goldenv.features.forecasts import related_moves
 from goldenv.market import clock
+from goldenv.market import volatility as sizing
 from goldenv.market.market import Market
 
 Columns = dict[str, Floats]
 LAGS = 5
 TREND_SPANS = (4, 8, 16, 32, 64, 128)
-SHORT, LONG = 20, 250
+SHORT = 20
+LONG = 250
 
 
 def in_volatilities(market: Market, values: Floats, needs: int = 0) -> Floats:
@@ -43,17 +47,19 @@ def trends(market: Market) -> Columns:
 
 def volatility(market: Market) -> Columns:
     """The log of recent volatility over its longer-run level."""
-    recent, usual = (trailing.volatility(market.returns, bars) for bars in (SHORT, LONG))
+    recent = trailing.volatility(market.returns, SHORT)
+    usual = trailing.volatility(market.returns, LONG)
     return {"volatility": _after(LONG, _log_ratio(recent, usual))}
 
 
 def bar_volatility(market: Market) -> Columns:
     """The volatility that sizes stops, positions and some rewards, in percent."""
-    return {"bar_volatility": 100 * steps.bar_volatility(market)}
+    return {"bar_volatility": 100 * sizing.bar_volatility(market)}
 
 
 def bar_range(market: Market) -> Columns:
-    high, low = (market.history[name].to_numpy() for name in ("high", "low"))
+    high = market.column("high")
+    low = market.column("low")
     return {
         "range": in_volatilities(market, np.log(high / low)),
         "close_in_range": trailing.ratio(2 * market.close - high - low, high - low),
@@ -61,7 +67,8 @@ def bar_range(market: Market) -> Columns:
 
 
 def volume(market: Market) -> Columns:
-    traded, bars = market.history["volume"].to_numpy(), trailing.VOLATILITY_BARS
+    traded = market.column("volume")
+    bars = trailing.VOLATILITY_BARS
     return {"volume": _after(bars - 1, _log_ratio(traded, trailing.mean(traded, bars)))}
 
 
@@ -95,7 +102,7 @@ INDICATORS = {
     "returns": Indicator(returns, _SCALED),
     "trends": Indicator(trends, 2 * TREND_SPANS[-1] + 1),
     "volatility": Indicator(volatility, LONG + 1),
-    "bar_volatility": Indicator(bar_volatility, steps.CLOCK_BARS + 1),
+    "bar_volatility": Indicator(bar_volatility, sizing.CLOCK_BARS + 1),
     "related": Indicator(related, LONG + 2),
     "range": Indicator(bar_range, _SCALED, ("high", "low")),
     "volume": Indicator(volume, _SCALED, ("volume",)),

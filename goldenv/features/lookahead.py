@@ -16,7 +16,7 @@ from goldenv.market.market import Market
 from goldenv.user_code import memory
 from goldenv.user_code.blame import failure
 
-Function = Callable[[pd.DataFrame], Any]
+BarsFunction = Callable[[pd.DataFrame], Any]
 ROUNDING = 1e-5
 """Differences this far below a column's own size are rounding, as in float32 sums."""
 AHEAD = 24
@@ -37,36 +37,36 @@ RECHECKED_BARS = 5_000_000
 """The bars that a recheck spends on whole histories, before it turns to windows."""
 
 
-def causal_values(what: str, function: Function, market: Market) -> pd.DataFrame:
-    """`function` of all bars, refused if a row changes when later bars are withheld or changed."""
+def causal_values(what: str, function: BarsFunction, market: Market) -> pd.DataFrame:
+    """`function` of the whole history, refused if a row changes when later bars do."""
     with memory.afresh(function) as start:
         check = _Check(what, function, market, start)
         with warnings.catch_warnings(action="ignore"):  # trial bars are not the user's concern
             check.run()
         start.restore()
-        frame = _call(what, function, market.joined.copy())  # last, so its own logs show this call
+        frame = _call(what, function, market.whole.joined.copy())  # last, so its own logs show this call
         check.require_same(frame.to_numpy(), check.whole)
         return frame
 
 
-def recheck(what: str, function: Function, market: Market, rows: Array) -> None:
+def recheck(what: str, function: BarsFunction, market: Market, rows: Array) -> None:
     """Refuse `function` if its value at a row of `market.bars` changes without the later bars."""
     with memory.borrowed(function) as start, warnings.catch_warnings(action="ignore"):
         check = _Check(what, function, market, start)
         spent = 0
-        for row in (np.asarray(rows, int) + market.start).tolist():
+        for row in market.whole.index.get_indexer(market.index[rows]).tolist():
             spent += row
             first = 0 if spent < RECHECKED_BARS else check.window_start(row)
             check.try_cut(_Cut(first, row))
 
 
-def reach_of(what: str, function: Function, market: Market) -> float:
+def lookback_of(what: str, function: BarsFunction, market: Market) -> float:
     """The bars that `function` needs before it agrees with itself on a longer history.
 
     Infinite if it never does.
     """
-    size = len(market.close)
-    reach = 1
+    size = len(market.whole)
+    lookback = 1
     with memory.borrowed(function) as start:
         check = _Check(what, function, market, start)
         for first in np.linspace(size // 10, size // 2, 12, dtype=int):
@@ -74,10 +74,10 @@ def reach_of(what: str, function: Function, market: Market) -> float:
             if part is None:
                 break
             wrong = np.flatnonzero(_differs(part, check.whole[first:]))
-            reach = max(reach, wrong.max(initial=-1) + 2)
-            if first == size // 10 and reach > 0.9 * len(part):
+            lookback = max(lookback, wrong.max(initial=-1) + 2)
+            if first == size // 10 and lookback > 0.9 * len(part):
                 return np.inf
-    return reach
+    return lookback
 
 
 class _Cut(NamedTuple):
@@ -91,11 +91,11 @@ class _Cut(NamedTuple):
 class _Check:
     """Trials of one function on one market. Only two answers on the same past can convict it."""
 
-    def __init__(self, what: str, function: Function, market: Market, start: memory.Start) -> None:
+    def __init__(self, what: str, function: BarsFunction, market: Market, start: memory.Start) -> None:
         self._what = what
         self._function = function
         self._start = start
-        self._frame = market.joined
+        self._frame = market.whole.joined
         self._generator = np.random.default_rng(0)
         self.bars: Floats = self._frame.to_numpy(float)
         whole = _call(what, function, self._frame.copy())
@@ -251,7 +251,7 @@ def _differs(values: Floats, expected: Floats) -> Array:
     return np.asarray(~same.all(axis=1))
 
 
-def _call(what: str, function: Function, bars: pd.DataFrame) -> pd.DataFrame:
+def _call(what: str, function: BarsFunction, bars: pd.DataFrame) -> pd.DataFrame:
     try:
         result = function(bars)
     except Exception as error:

@@ -3,44 +3,48 @@
 import numpy as np
 from gymnasium import spaces
 
+from goldenv.engine.records import Sight
+from goldenv.engine.rules import Rules
 from goldenv.engine.state import LIMIT
-from goldenv.features.selection import LARGEST, feature_table
+from goldenv.features.selection import LARGEST, Feature, feature_matrix
 from goldenv.market.market import Market
-from goldenv.settings import Settings
 
 
 class Observer:
-    """The observations of `market.bars`, ready for compiled code to copy."""
+    """The observations of a market's bars, ready for compiled code to copy."""
 
-    def __init__(self, market: Market, settings: Settings) -> None:
-        table = feature_table(market, settings.features)
-        columns, window = list(table.dtype.names or ()), settings.window
-        self.feature_names = columns
-        earliest = market.start + 1 - window
-        flat = table[max(earliest, 0) :].view(np.float32) if columns else np.empty(0, np.float32)
-        if earliest < 0:
-            flat = np.append(np.zeros(-earliest * len(columns), np.float32), flat)
-        shape, strides = (len(market), window * len(columns)), (4 * len(columns), 4)
-        self.features = np.lib.stride_tricks.as_strided(flat, shape, strides, writeable=False)
-        """Row `t` is the last `window` rows of features, oldest first. Rows overlap in memory."""
-        states, waits = settings.state_columns, range(1, settings.delay + 1)
-        self.states = np.array([*states, *(-wait for wait in waits)], dtype=np.int64)
-        """The `State` of each column after the position; `-k` is the order due in `k` bars."""
+    def __init__(
+        self, market: Market, features: tuple[Feature, ...], window: int, rules: Rules
+    ) -> None:
+        matrix = feature_matrix(market.extended(window - 1), features)
+        self.feature_names = list(matrix.dtype.names or ())
+        width = len(self.feature_names)
+        flat = matrix.view(np.float32) if width else np.empty(0, np.float32)
+        missing_rows = len(market) + window - 1 - len(matrix)
+        if missing_rows:
+            flat = np.append(np.zeros(missing_rows * width, np.float32), flat)
+        # Row `t` is the last `window` rows of features, oldest first. Rows overlap in memory.
+        windows = np.lib.stride_tricks.as_strided(
+            flat,
+            shape=(len(market), window * width),
+            strides=(width * flat.itemsize, flat.itemsize),
+            writeable=False,
+        )
+        waits = range(1, rules.delay + 1)
+        states = np.array([*rules.state_columns, *(-wait for wait in waits)], np.int64)
+        self.sight = Sight(windows, states)
+
+        lags = reversed(range(window))
         self.names = (
-            *(
-                f"{name}[-{lag}]" if lag else name
-                for lag in reversed(range(window))
-                for name in columns
-            ),
+            *(f"{name}[-{lag}]" if lag else name for lag in lags for name in self.feature_names),
             "position",
-            *(state.name.lower() for state in states),
+            *(state.name.lower() for state in rules.state_columns),
             *(f"pending_{wait}" for wait in waits),
         )
 
 
-def observation_space(names: tuple[str, ...], settings: Settings) -> spaces.Box:
-    functions = tuple(f.name for f in settings.features if f.source is not None and not f.forecast)
-    bounds = np.array(
-        [LARGEST if name.startswith(functions) else LIMIT for name in names], np.float32
-    )
+def observation_space(names: tuple[str, ...], features: tuple[Feature, ...]) -> spaces.Box:
+    """The bounds of each named column. Only those of users' functions are not clipped."""
+    functions = tuple(feature.name for feature in features if feature.function)
+    bounds = np.array([LARGEST if name.startswith(functions) else LIMIT for name in names], "f4")
     return spaces.Box(-bounds, bounds, dtype=np.float32)

@@ -1,21 +1,21 @@
 """Choosing features, and computing them once into one matrix."""
 
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TypeAlias, cast
 
 import numpy as np
-import pandas as pd
 
 from goldenv.arrays import Array
+from goldenv.baselines.forecaster import Forecaster as ForecasterLike
 from goldenv.baselines.foreign import is_forecaster
 from goldenv.engine.state import LIMIT
 from goldenv.errors import DataError, PolicyError, SettingError, check_choice
 from goldenv.features import forecasts
 from goldenv.features.forecasts import DEFAULT_FORECASTERS, FORECASTERS, NamedForecaster
 from goldenv.features.indicators import INDICATORS, LONG, Columns, in_volatilities
-from goldenv.features.lookahead import causal_values
+from goldenv.features.lookahead import BarsFunction, causal_values
 from goldenv.market import clock
 from goldenv.market.market import Market
 from goldenv.user_code.blame import name_of
@@ -33,100 +33,122 @@ class Feature:
     """One or more columns of the observation."""
 
     name: str
-    source: Any = None
+    source: object = None
     """The user's function or forecaster; None for a built-in."""
     key: str = field(default_factory=lambda: uuid.uuid4().hex)
+    """What a market keeps its columns under."""
 
     @property
-    def forecast(self) -> NamedForecaster | None:
-        if self.source is None:
-            return NamedForecaster.named(self.name) if self.name in FORECASTERS else None
-        return (
-            NamedForecaster(self.name, self.source, self.key)
-            if is_forecaster(self.source)
-            else None
-        )
+    def forecaster(self) -> NamedForecaster | None:
+        """The forecaster behind it, if there is one."""
+        if self.source is None and self.name in FORECASTERS:
+            return NamedForecaster.named(self.name)
+        if is_forecaster(self.source):
+            return NamedForecaster(self.name, self.source, self.key)
+        return None
 
-    def columns(self, market: Market) -> Columns:
-        if forecast := self.forecast:
-            columns = {
-                f"forecast_{self.name}": in_volatilities(market, forecast.next_returns(market))
-            }
-        elif self.source is not None:
-            return _custom_columns(self.name, self.source, market)
-        elif missing := [
-            name for name in INDICATORS[self.name].needs if name not in market.history
-        ]:
-            raise DataError(
-                f"the {self.name} feature needs a {missing[0]} column, which {market.name} lacks"
-            )
+    @property
+    def function(self) -> BarsFunction | None:
+        """The user's function of the bars behind it, if there is one."""
+        return None if is_forecaster(self.source) else cast(BarsFunction | None, self.source)
+
+    def columns(self, whole: Market) -> Columns:
+        """Its values on a market that has no earlier history."""
+        if self.function is not None:
+            return _custom_columns(self.name, self.function, whole)
+        if self.forecaster:
+            expected = self.forecaster.next_returns(whole)
+            columns = {f"forecast_{self.name}": in_volatilities(whole, expected)}
         else:
-            columns = INDICATORS[self.name].compute(market)
+            columns = _indicator_columns(self.name, whole)
         return {name: values.clip(-LIMIT, LIMIT) for name, values in columns.items()}
 
     def lookback(self, market: Market) -> int:
         """The bars that the last row needs, as far as is known, to match the whole history's."""
-        if self.forecast is None:
-            return INDICATORS[self.name].lookback if self.source is None else 1
-        refits = forecasts.refit_rows(market)
-        since_refit = len(market.close) - refits[-1] if len(refits) else forecasts.LONGEST_WAIT
-        return int(since_refit + forecasts.WINDOW + LONG * bool(market.related.shape[1]))
+        if self.function is not None:
+            return 1
+        if not self.forecaster:
+            return INDICATORS[self.name].lookback
+        refits = forecasts.refit_rows(market.whole)
+        since_refit = len(market.whole) - refits[-1] if len(refits) else forecasts.LONGEST_WAIT
+        related_scaling = LONG if market.related.shape[1] else 0
+        return int(since_refit + forecasts.WINDOW + related_scaling)
 
 
-def choose(features: Any) -> tuple[Feature, ...]:
+FeatureChoice: TypeAlias = (
+    str
+    | Feature
+    | BarsFunction
+    | ForecasterLike
+    | Sequence["FeatureChoice"]
+    | Mapping[str, "FeatureChoice"]
+)
+
+
+def choose(choice: FeatureChoice) -> tuple[Feature, ...]:
     """Features from names, functions and forecasters, or from dicts that name the latter two."""
-    chosen = list({feature.key: feature for feature in _expand(features)}.values())
-    names = [feature.name for feature in chosen]
-    if repeated := [name for name in names if names.count(name) > 1]:
-        raise SettingError(f"two features are named {repeated[0]!r}: pass a dict of names to them")
-    return tuple(chosen)
+    by_key = {feature.key: feature for feature in _expand(choice)}
+    names = [feature.name for feature in by_key.values()]
+    for name in names:
+        if names.count(name) > 1:
+            raise SettingError(f"two features are named {name!r}: pass a dict of names to them")
+    return tuple(by_key.values())
 
 
-def _expand(item: Any, name: str | None = None) -> Iterator[Feature]:
-    if isinstance(item, Feature):
-        yield item
-    elif isinstance(item, str):
-        check_choice("feature", item, [*GROUPS, *INDICATORS, *FORECASTERS])
-        yield from (Feature(part, key=part) for part in GROUPS.get(item, [item]))
-    elif callable(item) or is_forecaster(item):
-        yield Feature(name or name_of(item), item)
-    elif isinstance(item, Mapping):
-        for key, value in item.items():
-            yield from _expand(value, str(key))
-    elif isinstance(item, list | tuple):
-        for part in item:
-            yield from _expand(part)
-    else:
-        raise SettingError(
-            f"a feature is a name, a function of the bars or a forecaster, not {item!r:.60}"
-        )
+def feature_matrix(market: Market, features: tuple[Feature, ...]) -> Array:
+    """One float32 row for each bar: a structured array, so that it keeps its column names."""
 
-
-def feature_table(market: Market, features: tuple[Feature, ...]) -> Array:
-    """One row for each bar of history: a structured array, so that it keeps its column names."""
-
-    def compute() -> Array:
+    def compute(whole: Market) -> Array:
         columns: dict[str, Array] = {}
         for feature in features:
-            for name, values in feature.columns(market).items():
+            for name, values in feature.columns(whole).items():
                 if name in columns or name == "position":
                     raise SettingError(f"two observation columns are named {name!r}")
                 columns[name] = values.astype(np.float32)
         layout = [(name, np.float32) for name in columns]
         if not columns:
-            return np.empty(len(market.close), layout)
+            return np.empty(len(whole), layout)
         return np.column_stack(list(columns.values())).view(layout)[:, 0]
 
     return market.cached(tuple(feature.key for feature in features), compute)
 
 
-def _custom_columns(name: str, function: Callable[[pd.DataFrame], Any], market: Market) -> Columns:
-    frame = causal_values(f"feature {name}", function, market)
-    values = np.where(frame.isna(), 0.0, frame)
-    if (abs(values) > LARGEST).any():
-        row, column = np.argwhere(abs(values) > LARGEST)[0]
-        raise PolicyError(
-            f"feature {name} is {values[row, column]} at {clock.show(market.times[row])}"
+def _expand(choice: object, name: str | None = None) -> Iterator[Feature]:
+    if isinstance(choice, Feature):
+        yield choice
+    elif isinstance(choice, str):
+        check_choice("feature", choice, [*GROUPS, *INDICATORS, *FORECASTERS])
+        for member in GROUPS.get(choice, [choice]):
+            yield Feature(member, key=member)
+    elif callable(choice) or is_forecaster(choice):
+        yield Feature(name or name_of(choice), choice)
+    elif isinstance(choice, Mapping):
+        for key, member in choice.items():
+            yield from _expand(member, str(key))
+    elif isinstance(choice, list | tuple):
+        for member in choice:
+            yield from _expand(member)
+    else:
+        raise SettingError(
+            f"a feature is a name, a function of the bars or a forecaster, not {choice!r:.60}"
         )
+
+
+def _indicator_columns(name: str, whole: Market) -> Columns:
+    indicator = INDICATORS[name]
+    for column in indicator.needs:
+        if not whole.has(column):
+            raise DataError(f"the {name} feature needs a {column} column, which {whole.name} lacks")
+    return indicator.compute(whole)
+
+
+def _custom_columns(name: str, function: BarsFunction, whole: Market) -> Columns:
+    frame = causal_values(f"feature {name}", function, whole)
+    values = np.where(frame.isna(), 0.0, frame)
+    too_large = np.argwhere(abs(values) > LARGEST)
+    if len(too_large):
+        row, column = too_large[0]
+        time = clock.show(whole.times[row])
+        raise PolicyError(f"feature {name} is {values[row, column]} at {time}")
     names = [name] if frame.shape[1] == 1 else [f"{name}_{column}" for column in frame]
     return dict(zip(names, values.T, strict=True))

@@ -16,6 +16,7 @@ from goldenv.market.reading.zones import parse_zone
 from goldenv.market.related import align
 from goldenv.market.related_sources import RelatedZones, ZoneName, main_series, read_related
 
+MarketLike = Market | Source
 BUNDLED = Path(__file__).parent / "data" / "london_gold.csv.gz"
 
 
@@ -106,7 +107,7 @@ def load_market(
     return market
 
 
-def as_market(market: Market | Source | None) -> Market:
+def as_market(market: MarketLike | None) -> Market:
     return market if isinstance(market, Market) else load_market(market)
 
 

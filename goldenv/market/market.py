@@ -14,24 +14,30 @@ from goldenv.arrays import Array, Floats
 from goldenv.errors import DataError, SettingError
 from goldenv.market import clock, timeframes, years
 
-Time = Any  # whatever pandas.Timestamp accepts
+Time = Any
 _COMBINE = {"open": "first", "high": "max", "low": "min", "close": "last"}
 _COMBINE |= {"volume": "sum", "spread": "mean"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Market:
-    """Bars in time order. Make one with `load_market` or `goldenv.simulate`.
+    """Bars in time order, which never change. Make one with `load_market` or `goldenv.simulate`.
 
-    `bars` are the bars that are traded. `history` adds the earlier bars that features may look
-    back on, and every array here has one row for each bar of `history`.
+    Every array and frame here has one row for each of `bars`, so there is one way to number rows.
+    A market cut from a longer one still holds the earlier bars for features to look back on.
+    Those are in `whole`, another market, and only `history` shows them as a frame.
+
+    Example:
+        >>> train, test = goldenv.load_market().split("2015-01-01")
+        >>> len(test), len(test.close), len(test.history)
+        (1357, 1357, 10750)
     """
 
     _history: pd.DataFrame
     _related: pd.DataFrame
     name: str
-    start: int = 0
-    """The row of `history` at which `bars` begins."""
+    _first_row: int = 0
+    """The row of `_history` at which `bars` begins."""
     utc: bool = False
     """Whether times are in UTC: they had a zone or were given one, or they were unix times."""
     related_lag: int | None = None
@@ -45,51 +51,70 @@ class Market:
     """How long each related series waits before it is visible, and why."""
     _cache: dict[Hashable, Array] = field(default_factory=dict)
 
+    @classmethod
+    def of(cls, bars: pd.DataFrame, name: str) -> Self:
+        """A market of bars that are known to be sound, with no related series.
+
+        Args:
+            bars: Lower-case columns on a sorted `DatetimeIndex`. Nothing is checked.
+            name: What messages call it.
+        """
+        return cls(bars, bars[[]], name)
+
     @property
     def bars(self) -> pd.DataFrame:
-        return self._history.iloc[self.start :]
+        """`close`, and whichever of `open`, `high`, `low`, `volume` and `spread` the source has."""
+        return self._history.iloc[self._first_row :]
 
     @property
     def history(self) -> pd.DataFrame:
+        """`bars`, after any earlier ones."""
         return self._history.copy(deep=False)
 
     @property
+    def whole(self) -> Self:
+        """The market of all of `history`. It ends at the same bar."""
+        return self.extended(self._first_row)
+
+    @property
     def related(self) -> pd.DataFrame:
-        """The related series as known at each bar of `history`; NaN before they start."""
-        return self._related.copy(deep=False)
+        """The related series as known at each bar; NaN before they start."""
+        return self._related.iloc[self._first_row :]
 
     @property
     def joined(self) -> pd.DataFrame:
-        """`history` with the related series beside it, as users' functions are given it."""
-        return pd.concat([self._history, self._related], axis=1)
+        """`bars` with the related series beside them, as users' functions are given them."""
+        return pd.concat([self.bars, self.related], axis=1)
 
     @property
     def index(self) -> pd.DatetimeIndex:
-        """The times of `bars`."""
-        return self._history.index[self.start :]
+        """The time at which each bar starts."""
+        return self._history.index[self._first_row :]
 
     @property
     def times(self) -> Array:
-        return np.asarray(self._history.index.to_numpy())
+        """`index` as an array."""
+        return np.asarray(self.index.to_numpy())
 
     @property
     def close(self) -> Floats:
-        return np.asarray(self._history["close"].to_numpy())
+        """The closing prices."""
+        return self.column("close")
 
     @property
     def returns(self) -> Floats:
-        """Log returns; 0 in the first row."""
-        return self.cached("returns", lambda: trailing.changes(np.log(self.close)))
+        """Log returns from the close before; 0 where there is none."""
+        return self.cached("returns", lambda whole: trailing.changes(np.log(whole.close)))
 
     @property
     def volatility(self) -> Floats:
         """The trailing volatility of one bar's return."""
-        return self.cached("volatility", lambda: trailing.volatility(self.returns))
+        return self.cached("volatility", lambda whole: trailing.volatility(whole.returns))
 
     @cached_property
     def bar_size(self) -> pd.Timedelta:
         """The usual time between bars. It comes from all bars, so it serves reports only."""
-        return pd.Timedelta(clock.usual_gap(self.times))
+        return pd.Timedelta(clock.usual_gap(self.whole.times))
 
     @property
     def summary(self) -> str:
@@ -105,12 +130,12 @@ class Market:
     @cached_property
     def holes(self) -> Array:
         """The rows of `bars` that a hole follows: weeks or more in which bars are missing."""
-        return _frozen(years.holes(self.times[self.start :]))
+        return _frozen(years.holes(self.times))
 
     @cached_property
     def bars_per_year(self) -> float:
         """The bars in a year of such trading. Nights and weekends count as time; holes do not."""
-        return years.bars_per_year(self.times[self.start :])
+        return years.bars_per_year(self.times)
 
     def _describe_holes(self) -> list[str]:
         if not len(self.holes):
@@ -123,8 +148,31 @@ class Market:
         which = "a hole" if len(starts) == 1 else f"{len(starts):,} holes, the longest"
         return [f"{which} of {(end - start).days:,} days, {clock.show(start)} to {clock.show(end)}"]
 
+    def has(self, column: str) -> bool:
+        """Whether the bars have a column.
+
+        Args:
+            column: A name such as `open`.
+        """
+        return column in self._history
+
+    def column(self, name: str) -> Floats:
+        """One column of `bars`, as a read-only array.
+
+        Args:
+            name: A name such as `open`.
+        """
+        return np.asarray(self._history[name].to_numpy()[self._first_row :])
+
     def split(self, at: float | Time) -> tuple[Self, Self]:
-        """The bars before a time or a fraction, and the bars from there on."""
+        """Cut the market in two. The later part keeps the earlier as its history.
+
+        Args:
+            at: The first time of the later part, or the fraction of bars in the earlier.
+
+        Returns:
+            The bars before `at`, and the bars from there on.
+        """
         if isinstance(at, Real):
             if not 0 < float(at) < 1:
                 raise SettingError(f"split takes a time or a fraction between 0 and 1, not {at!r}")
@@ -135,73 +183,126 @@ class Market:
             raise DataError(f"splitting at {at} leaves one side empty: {self}")
         return self.span(0, row), self.span(row, len(self))
 
-    def between(self, start: Time = None, end: Time = None) -> Self:
-        """The bars from `start` that have finished by `end`. A plain date includes its day."""
-        first, stop = 0, len(self)
+    def between(self, start: Time | None = None, end: Time | None = None) -> Self:
+        """The market over a stretch of time.
+
+        Args:
+            start: The first bar's earliest time. Earlier bars stay as history.
+            end: The time by which the last bar has finished. A plain date includes its day.
+        """
+        first_row = 0
+        end_row = len(self)
         if start is not None:
-            first = int(self.index.searchsorted(clock.timestamp(start, "start", self.utc)))
+            first_row = int(self.index.searchsorted(clock.timestamp(start, "start", self.utc)))
         if end is not None:
             limit = clock.timestamp(end, "end", self.utc)
             if ":" not in str(end):
                 limit = (pd.Period(str(end)) + 1).start_time
-            stop = int((clock.bar_ends(self.times)[self.start :] <= limit).sum())
-        if first >= stop:
+            ends = self.with_history(lambda whole: clock.bar_ends(whole.times))
+            end_row = int((ends <= limit).sum())
+        if first_row >= end_row:
             raise DataError(f"no bars lie between start={start} and end={end}: {self}")
-        return self.span(first, stop)
+        return self.span(first_row, end_row)
 
     def resample(self, timeframe: str) -> Self:
-        """Larger bars, such as `4h`, `1d`, `1w` or `1mo`. An unfinished last one is dropped."""
-        starts, ends = timeframes.bucket_bounds(self.times, timeframe)
-        own_ends = clock.bar_ends(self.times)
-        if (own_ends - self.times > ends - starts).all():
+        """The market in larger bars. A last one that may be unfinished is dropped.
+
+        Args:
+            timeframe: A size such as `4h`, `1d`, `1w` or `1mo`.
+        """
+        times = self.whole.times
+        starts, ends = timeframes.bucket_bounds(times, timeframe)
+        own_ends = clock.bar_ends(times)
+        if (own_ends - times > ends - starts).all():
             raise SettingError(f"timeframe {timeframe} is finer than the bars of {self.name}")
         # A bar that straddles a boundary joins the later side, by when its close is known.
         starts, ends = timeframes.bucket_bounds(own_ends - np.timedelta64(1, "us"), timeframe)
         finished = ends <= own_ends[-1]
-        if not finished[self.start :].any():
+        if not finished[self._first_row :].any():
             raise DataError(f"{self.name} holds no finished bar of {timeframe}")
         labels = pd.DatetimeIndex(starts[finished], name="time")
-        history = (
-            self._history[finished].groupby(labels).agg({c: _COMBINE[c] for c in self._history})
-        )
+        combine = {column: _COMBINE[column] for column in self._history}
+        history = self._history[finished].groupby(labels).agg(combine)
         return replace(
             self,
             _history=history,
             _related=self._related[finished].groupby(labels).last().reindex(history.index),
-            start=int(history.index.searchsorted(starts[self.start])),
+            _first_row=int(history.index.searchsorted(starts[self._first_row])),
             _cache={},
         )
 
-    def span(self, start: int, stop: int) -> Self:
-        """Bars `start` to `stop - 1`. Earlier bars stay as history; nothing later is kept."""
-        if not 0 <= start < stop <= len(self):
-            raise DataError(f"bars {start} to {stop} are outside this market's {len(self)}")
-        end = self.start + stop
-        if stop == len(self):
-            return replace(self, start=self.start + start)
-        history = self._history.iloc[:end].copy()
+    def span(self, start: int, end: int) -> Self:
+        """The market over some rows. Earlier bars stay as history; nothing later is kept.
+
+        Args:
+            start: The first row.
+            end: The row after the last.
+        """
+        if not 0 <= start < end <= len(self):
+            raise DataError(f"bars {start} to {end} are outside this market's {len(self)}")
+        if end == len(self):
+            return replace(self, _first_row=self._first_row + start)
+        kept = self._first_row + end
+        history = self._history.iloc[:kept].copy()
         history.index = history.index.copy(deep=True)
         return replace(
             self,
             _history=history,
-            _related=self._related.iloc[:end].copy().set_axis(history.index),
-            start=self.start + start,
-            _cache={key: _frozen(rows[:end].copy()) for key, rows in self._cache.items()},
+            _related=self._related.iloc[:kept].copy().set_axis(history.index),
+            _first_row=self._first_row + start,
+            _cache={key: _frozen(rows[:kept].copy()) for key, rows in self._cache.items()},
         )
 
-    def cached(self, key: Hashable, compute: Callable[[], Array]) -> Array:
-        """Compute a causal array once. Spans of this market inherit their part of it."""
-        if key not in self._cache:
-            self._cache[key] = _frozen(compute())
-        return self._cache[key]
+    def tail(self, bars: int) -> Self:
+        """The end of the market. The rest stays as history.
 
-    def require(self, bars: int, job: str) -> None:
-        """Refuse a job that needs more bars than there are."""
+        Args:
+            bars: How many to keep, at most.
+        """
+        return self.span(max(0, len(self) - bars), len(self))
+
+    def extended(self, bars: int) -> Self:
+        """The market that starts earlier, as far as the history goes.
+
+        Args:
+            bars: How much earlier.
+        """
+        first_row = max(0, self._first_row - bars)
+        return self if first_row == self._first_row else replace(self, _first_row=first_row)
+
+    def with_history(self, compute: Callable[["Market"], Array]) -> Array:
+        """Work out something that looks back, and keep its rows for these bars.
+
+        Args:
+            compute: Given `whole`, returns one row for each of its bars.
+        """
+        return compute(self.whole)[self._first_row :]
+
+    def cached(self, key: Hashable, compute: Callable[["Market"], Array]) -> Array:
+        """`with_history`, worked out once. Spans of this market inherit their part of it.
+
+        Args:
+            key: What the result is kept under.
+            compute: Its row `t` must depend on bars `0..t` alone.
+        """
+        if key not in self._cache:
+            self._cache[key] = _frozen(compute(self.whole))
+        return self._cache[key][self._first_row :]
+
+    def require(self, bars: int, purpose: str) -> None:
+        """Refuse to go on with too few bars.
+
+        Args:
+            bars: The fewest that will do.
+            purpose: What needs them, for the message.
+        """
         if len(self) < bars:
-            raise DataError(f"{job} needs at least {bars:,} bars; {self.name} has {len(self):,}")
+            raise DataError(
+                f"{purpose} needs at least {bars:,} bars; {self.name} has {len(self):,}"
+            )
 
     def __len__(self) -> int:
-        return len(self._history) - self.start
+        return len(self._history) - self._first_row
 
     def __repr__(self) -> str:
         first, last = (clock.show(self.index[row]) for row in (0, -1))

@@ -1,5 +1,7 @@
 """Faults in clean-looking prices: gaps, stale runs, spikes, jumps and averaged candles."""
 
+from collections.abc import Callable, Iterator
+
 import numpy as np
 import pandas as pd
 
@@ -27,7 +29,7 @@ MIN_CANDLES = 5
 
 def gaps(market: Market) -> pd.DataFrame:
     """Silences of more than five bars, longest first, apart from weekends and regular closures."""
-    times = market.times[market.start :]
+    times = market.times
     lengths = np.diff(times)
     long = np.flatnonzero(lengths > 5 * clock.usual_gap(times))
     # A closure is regular if one of about the same length comes every month or more often.
@@ -43,7 +45,7 @@ def gaps(market: Market) -> pd.DataFrame:
 
 def stale_runs(market: Market) -> pd.DataFrame:
     """Runs of at least five equal closes, longest first."""
-    close = market.close[market.start :]
+    close = market.close
     starts = np.flatnonzero(np.append(True, close[1:] != close[:-1]))
     sizes = np.diff(starts, append=len(close))
     found = pd.DataFrame(
@@ -55,8 +57,8 @@ def stale_runs(market: Market) -> pd.DataFrame:
 def spikes(market: Market) -> pd.DataFrame:
     """Moves of over eight volatilities that the next bar mostly undoes, largest first."""
     returns = market.returns
-    rows, _ = undone_moves(returns, SPIKE_SIZE, left=1 / 4, within=1)
-    rows = rows[rows >= market.start]
+    undone = undone_moves(returns, SPIKE_SIZE, left=1 / 4, within=lambda size: 1)
+    rows = np.array([start for start, _ in undone], np.int64)
     table = pd.DataFrame(
         {"time": market.times[rows], "close": market.close[rows], "move": np.expm1(returns[rows])}
     )
@@ -76,27 +78,28 @@ def describe_spikes(market: Market) -> str:
     )
 
 
-def undone_moves(returns: Floats, size: float, left: float, within: int) -> tuple[Array, Array]:
-    """Large moves that one later move takes back.
+def undone_moves(
+    returns: Floats, size: float, left: float, within: Callable[[float], int]
+) -> Iterator[tuple[int, int]]:
+    """Large moves that the next bars take back.
 
     Args:
         returns: Log returns.
         size: How many times `local_size` a move must be.
         left: The largest share of the move that may remain.
-        within: How many bars later it may be taken back.
+        within: The bars that it may take, given the move's size.
 
-    Returns:
-        The rows of the moves, and the rows of the moves that undo them.
+    Yields:
+        The row of a move, and the row by which it is undone.
     """
-    pairs: dict[int, int] = {}
-    undoing: set[int] = set()
-    for row in np.flatnonzero(abs(returns) > size * local_size(returns)).tolist():
-        remainders = abs(returns[row] + returns[row + 1 : row + 1 + within])
-        undone = remainders < left * abs(returns[row])
-        if undone.any() and row not in undoing:
-            pairs[row] = row + 1 + int(undone.argmax())
-            undoing.add(pairs[row])
-    return np.array(list(pairs), int), np.array(list(pairs.values()), int)
+    sizes = abs(returns) / local_size(returns)
+    end = 0
+    for start in np.flatnonzero(sizes > size).tolist():
+        remainders = returns[start : start + 1 + within(sizes[start])].cumsum() / returns[start]
+        undone = abs(remainders) < left
+        if start > end and undone.any():
+            end = start + int(undone.argmax())
+            yield start, end
 
 
 def local_size(returns: Floats) -> Floats:
@@ -114,11 +117,11 @@ def jumps(market: Market) -> pd.DataFrame:
     returns = market.returns
     logs = np.log(market.close)
     large = abs(returns) > np.log(JUMP_RATIO)
-    if "open" in market.history:
-        between_bars = np.log(market.history["open"].to_numpy()) - logs + returns
+    if market.has("open"):
+        between_bars = np.log(market.column("open")) - logs + returns
         large |= np.minimum(abs(between_bars), abs(returns)) > np.log(GAP_JUMP_RATIO)
     large &= abs(returns) > WILDEST_YEAR * np.sqrt(clock.elapsed_years(market.times))
-    large[: market.start + 1] = False
+    large[0] = False  # the move into the first bar is never traded
     if large.any():
         large &= abs(returns) > JUMP_SIZE * local_size(returns)
 

@@ -74,16 +74,16 @@ def block_bootstrap(
     market.require(block + 1, f"block={block}")
     starts = _generator(bars, seed).integers(1, len(market) - block + 1, bars // block + 1)
     rows = np.append(0, (starts[:, None] + np.arange(block)).ravel()[: bars - 1])
-    source, close = market.bars, market.close[market.start :]
+    source, close = market.bars, market.close
     path = close[0] * np.cumprod(np.append(1, close[rows[1:]] / close[rows[1:] - 1]))
     drawn = source.iloc[rows].copy()
     for name in source.columns.difference(["volume"]):
         drawn[name] *= path / close[rows]
-    gaps = np.resize(np.diff(market.times[market.start :]), bars - 1)
+    gaps = np.resize(np.diff(market.times), bars - 1)
     drawn.index = pd.DatetimeIndex(
         np.append(source.index[:1], source.index[0].asm8 + gaps.cumsum()), name="time"
     )
-    return Market(drawn, drawn[[]], f"bootstrap of {market.name}")
+    return Market.of(drawn, f"bootstrap of {market.name}")
 
 
 def from_returns(returns: Floats, name: str = "simulated") -> Market:
@@ -102,7 +102,7 @@ def from_returns(returns: Floats, name: str = "simulated") -> Market:
         },
         pd.DatetimeIndex(days, name="time"),
     )
-    return Market(bars, bars[[]], name)
+    return Market.of(bars, name)
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,7 +140,7 @@ class KnownMarket:
     def score(self, targets: pd.Series) -> float:
         """The expected net return of a bar under these targets, which has little noise."""
         bars = self.market.history
-        expected = self.expected_returns(self.market.close)[bars.index.get_indexer(targets.index)]
+        expected = self.expected_returns(bars["close"])[bars.index.get_indexer(targets.index)]
         traded = abs(np.diff(targets, prepend=0))
         return float(np.mean(targets * expected - self.cost_bps / 10_000 * traded))
 

@@ -3,7 +3,7 @@
 They repeat so exactly that one holiday is an outlier, yet they say nothing about the market.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import numpy as np
 import pandas as pd
@@ -15,15 +15,25 @@ from goldenv.market.market import Market
 MIN_REPEATS = 3
 
 
+def without_clock(
+    old: pd.DataFrame, new: pd.DataFrame, known: Collection[str] = ()
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Both tables without the columns that only tell the time, some of which may be `known`."""
+    names = clock_columns(pd.concat([old, new])).union(known)
+    kept = [name for name in old if name not in names]
+    return old[kept], new[kept]
+
+
 def clock_features(features: Iterable[Feature], market: Market) -> set[str]:
     """The feature columns that vary, yet stay the same when the prices are played backwards."""
-    times = market.history.index
+    market = market.whole
+    times = market.index
     backwards = Market(
-        market.history[::-1].set_axis(times), market.related[::-1].set_axis(times), market.name
+        market.bars[::-1].set_axis(times), market.related[::-1].set_axis(times), market.name
     )
     names = set()
     for feature in features:
-        if feature.forecast:
+        if feature.forecaster:
             continue
         try:
             others = feature.columns(backwards)

@@ -9,89 +9,114 @@ import numpy as np
 import pandas as pd
 
 from goldenv.arrays import Floats
-from goldenv.errors import SettingError, check_count
+from goldenv.errors import SettingError
+from goldenv.validation import Count, checked
 from goldenv.features.forecasts import FIRST_FIT, FORECASTERS
-from goldenv.features.selection import choose
-from goldenv.market.loading import as_market
+from goldenv.features.selection import FeatureChoice, choose
+from goldenv.market.loading import MarketLike, as_market
 from goldenv.market.market import Market
 from goldenv.study.screening import Screen, diebold_mariano, screen
 
 QUICK_MODELS = tuple(name for name in FORECASTERS if name != "lstm")
 MIN_SCORED = 20
-_WIDTH = NormalDist().inv_cdf(0.975)
+_QUANTILE = NormalDist().inv_cdf(0.975)
 
 
 @dataclass(frozen=True, eq=False)
 class ForecastReport:
+    """How each forecaster did out of sample, as `forecast` returns it."""
+
     market: Market
+    """The bars that were forecast."""
     horizon: int
+    """How many bars ahead."""
     screen: Screen
+    """Whether the returns, and their size, are correlated with their own past."""
     table: pd.DataFrame
     """One row for each model, best first. Errors are of log prices, so 0.01 is about 1%."""
     prices: pd.DataFrame
     """At each bar, each model's forecast of the price `horizon` bars later."""
     reading: str
+    """What the table shows, in a sentence."""
 
 
+@checked
 def forecast(
-    market: Any = None, horizon: int = 1, models: Sequence[Any] | Any = QUICK_MODELS
+    market: MarketLike | None = None, horizon: Count = 1, models: FeatureChoice = QUICK_MODELS
 ) -> ForecastReport:
-    """Score forecasters, given by name or as objects, on rolling forecasts `horizon` bars ahead."""
-    check_count("horizon", horizon)
-    market, chosen = as_market(market), choose(["naive", models])
-    if others := [feature.name for feature in chosen if not feature.forecast]:
-        raise SettingError(f"{others[0]} is not a forecaster: choose from {', '.join(FORECASTERS)}")
-    market.require(max(0, FIRST_FIT - market.start) + MIN_SCORED + 2 * horizon, "forecasting")
-    outlooks = {
-        f.name: f.forecast.outlook(market, horizon, errors=True) for f in chosen if f.forecast
-    }
+    """Score forecasters on rolling forecasts, and give their next ones.
+
+    Args:
+        market: A market, or anything that `load_market` reads. The default is London gold.
+        horizon: How many bars ahead.
+        models: Forecasters, by name or as objects. The default is all but `lstm`.
+
+    Returns:
+        Each model's errors, and a test against the naive forecast.
+
+    Example:
+        >>> report = goldenv.forecast(goldenv.simulate.random_walk(500), models=["ses"])
+        >>> sorted(report.table.index)
+        ['naive', 'ses']
+    """
+    market = as_market(market)
+    forecasters = []
+    for feature in choose(["naive", models]):
+        if not feature.forecaster:
+            choices = ", ".join(FORECASTERS)
+            raise SettingError(f"{feature.name} is not a forecaster: choose from {choices}")
+        forecasters.append(feature.forecaster)
+    unfitted = max(0, len(market) - (len(market.whole) - FIRST_FIT))
+    market.require(unfitted + MIN_SCORED + 2 * horizon, "forecasting")
+    outlooks = {model.name: model.outlook(market, horizon, errors=True) for model in forecasters}
+
     close = market.close
     actual = np.append(np.log(close[horizon:] / close[:-horizon]), np.full(horizon, np.nan))
     scored = np.isfinite(sum((outlook.returns for outlook in outlooks.values()), actual))
-    scored[: market.start] = False
     if scored.sum() < MIN_SCORED:
         market.require(len(market) + MIN_SCORED - scored.sum(), "forecasting with these models")
     rows = {}
     for name, outlook in outlooks.items():
-        reach = _WIDTH * np.asarray(outlook.error_sizes)
-        low, price, high = close[-1] * np.exp(
-            outlook.returns[-1] + reach[-1] * np.array([-1, 0, 1])
-        )
+        half_widths = _QUANTILE * np.asarray(outlook.error_sizes)
+        covered = abs(actual - outlook.returns) <= half_widths
+        next_price = close[-1] * np.exp(outlook.returns[-1])
         rows[name] = errors_of(outlook.returns[scored], actual[scored], horizon) | {
-            "coverage": np.mean((abs(actual - outlook.returns) <= reach)[scored]),
-            "next_price": price,
-            "next_low": low,
-            "next_high": high,
+            "coverage": covered[scored].mean(),
+            "next_price": next_price,
+            "next_low": next_price * np.exp(-half_widths[-1]),
+            "next_high": next_price * np.exp(half_widths[-1]),
             "failed_fits": outlook.failures,
         }
     table = _ranked(rows)
-    prices = pd.DataFrame(
-        {n: close * np.exp(o.returns) for n, o in outlooks.items()}, market.history.index
-    )
-    returns = market.returns[market.start + 1 :]
+    prices = {name: close * np.exp(outlook.returns) for name, outlook in outlooks.items()}
     return ForecastReport(
-        market, horizon, screen(returns), table, prices[market.start :], _reading(table)
+        market=market,
+        horizon=horizon,
+        screen=screen(market.returns[1:]),
+        table=table,
+        prices=pd.DataFrame(prices, market.index),
+        reading=_reading(table),
     )
 
 
 def one_step_accuracy(market: Market, predictions: dict[str, Floats]) -> pd.DataFrame:
-    """The accuracy over `market.bars` of predicted log returns, given for each bar of history."""
-    actual = market.returns[market.start + 1 :]
-    return _ranked(
-        {name: errors_of(rows[market.start : -1], actual) for name, rows in predictions.items()}
-    )
+    """The accuracy of each model's predicted log returns, given for each bar."""
+    actual = market.returns[1:]
+    return _ranked({name: errors_of(ahead[:-1], actual) for name, ahead in predictions.items()})
 
 
 def errors_of(predicted: Floats, actual: Floats, horizon: int = 1) -> dict[str, Any]:
-    errors, called = actual - predicted, (abs(predicted) > 1e-12) & (actual != 0)
+    """The size of a model's errors, how often it called the side, and a test against naive."""
+    errors = actual - predicted
+    called = (abs(predicted) > 1e-12) & (actual != 0)
     right = predicted[called] * actual[called] > 0
-    enough = called.sum() > np.count_nonzero(actual) / 2  # else it mostly agrees with naive
+    mostly_calls = called.sum() > np.count_nonzero(actual) / 2  # else it mostly agrees with naive
     statistic, p_value = diebold_mariano(errors, actual, horizon)
     return {
         "rmse": np.sqrt(np.mean(errors**2)),
         "mae": abs(errors).mean(),
         "relative_rmse": np.sqrt((errors @ errors) / (actual @ actual)) if actual.any() else np.nan,
-        "direction": right.mean() if enough else np.nan,
+        "direction": right.mean() if mostly_calls else np.nan,
         "dm_statistic": statistic,
         "dm_p_value": p_value,
     }

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import pandas as pd
 
-from goldenv.backtesting.backtest import Backtest
-from goldenv.backtesting.policies import Policy
+from goldenv.backtesting.result import Backtest
+from goldenv.study.lineup import Lineup
 from goldenv.progress import progress
 from goldenv.study import fragility
-from goldenv.study.outcome import AgentRecord
+from goldenv.study.findings import AgentRecord
 from goldenv.study.plan import Plan
 from goldenv.study.statistics import SharpeBootstrap
 from goldenv.study.verdict import Judge, Verdict
@@ -19,12 +19,17 @@ COLUMNS = ("total_return", "annual_return", "volatility", "max_drawdown", "turno
 
 @dataclass(frozen=True)
 class Evidence:
+    """Every row's record on the same bars."""
+
     results: dict[str, Backtest]
-    baselines: list[str]
-    ready_made: dict[str, Policy]
+    lineup: Lineup
     agents: dict[str, AgentRecord]
     plan: Plan
-    fold_stops: list[int]
+    fold_ends: list[int]
+
+    @property
+    def baselines(self) -> list[str]:
+        return list(self.lineup.baselines)
 
     @property
     def candidates(self) -> list[str]:
@@ -34,7 +39,8 @@ class Evidence:
     def trials(self) -> int:
         """Everything that could have been picked as the winner."""
         plan = self.plan
-        each = plan.seeds * (plan.seeds > 1) + plan.tune * plan.folds
+        seeds = plan.seeds if plan.seeds > 1 else 0  # a lone seed is the candidate itself
+        each = seeds + plan.tune * plan.folds
         return len(self.candidates) + len(self.agents) * each
 
     @cached_property
@@ -60,15 +66,16 @@ class Evidence:
         seeds = [sharpe for record in self.agents.values() for sharpe in record.seeds.values()]
         tried = [*self.bootstrap.sharpe[self.candidates], *seeds]
         judge = Judge(
-            self.results, self.baselines, self.ready_made, self.bootstrap, self.trials, tried
+            self.results, self.baselines, self.lineup.ready_made, self.bootstrap, self.trials, tried
         )
         return judge.verdicts()
 
     def fragilities(self) -> dict[str, fragility.Fragility]:
         best = self.bootstrap.sharpe[self.baselines].idxmax()
-        names, found = dict.fromkeys([*self.candidates, best, "buy_and_hold"]), {}
+        names = dict.fromkeys([*self.candidates, best, "buy_and_hold"])
+        found = {}
         with progress("Testing fragility", len(names)) as advance:
             for name in names:
-                found[name] = fragility.examine(self.results[name], self.fold_stops)
+                found[name] = fragility.examine(self.results[name], self.fold_ends)
                 advance()
         return found

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from goldenv.arrays import Floats
-from goldenv.backtesting.backtest import Backtest, replay
+from goldenv.backtesting.backtest import replay
+from goldenv.backtesting.result import Backtest
 from goldenv.backtesting.metrics import sharpe_ratio
 
 COST_MULTIPLES = (0, 1, 2, 4, 8)
@@ -26,29 +27,20 @@ class Fragility:
         return self.by_cost_multiple[2]
 
 
-def one_bar_later(result: Backtest) -> Floats:
-    """The excess returns had every order filled one bar later."""
-    return replay(result, replace(result.settings, delay=result.settings.delay + 1)).excess_returns
+def examine(result: Backtest, fold_ends: list[int]) -> Fragility:
+    """Replay a record's decisions at other costs and one bar later, and split it by fold."""
+    settings = result.settings
 
-
-def examine(result: Backtest, fold_stops: list[int]) -> Fragility:
-    settings, per_year = result.settings, result.metrics["bars_per_year"]
-
-    def at(multiple: int) -> float:
+    def at_costs(multiple: int) -> float:
         dearer = replace(settings, cost_multiple=settings.cost_multiple * multiple)
-        return (result if multiple == 1 else replay(result, dearer)).metrics["sharpe"]
+        replayed = result if multiple == 1 else replay(result, settings=dearer)
+        return replayed.metrics["sharpe"]
 
-    trades = result.trades
-    equity = result.equity.to_numpy()[
-        np.maximum(result.equity.index.searchsorted(trades.index) - 1, 0)
-    ]
-    traded, paid = (
-        (abs(trades["units"]) * trades["price"] / equity).sum(),
-        (trades["cost"] / equity).sum(),
-    )
+    later = replay(result, settings=replace(settings, delay=settings.delay + 1))
+    folds = np.split(result.excess_returns, fold_ends[:-1])
     return Fragility(
-        {multiple: at(multiple) for multiple in COST_MULTIPLES},
-        sharpe_ratio(one_bar_later(result), per_year),
-        [sharpe_ratio(part, per_year) for part in np.split(result.excess_returns, fold_stops[:-1])],
-        float(10_000 * (result.excess_returns.sum() + paid) / traded) if traded > 0 else None,
+        by_cost_multiple={multiple: at_costs(multiple) for multiple in COST_MULTIPLES},
+        one_bar_later=later.metrics["sharpe"],
+        by_fold=[sharpe_ratio(fold, result.metrics["bars_per_year"]) for fold in folds],
+        break_even_bps=result.break_even_bps,
     )

@@ -12,8 +12,8 @@ import numpy as np
 
 from goldenv import __version__
 from goldenv.arrays import Floats
-from goldenv.engine.accounts import Step
-from goldenv.features.selection import feature_table
+from goldenv.engine.custom_reward import Transition
+from goldenv.features.selection import feature_matrix
 from goldenv.market.market import Market
 from goldenv.settings import Settings
 from goldenv.study.plan import Plan
@@ -32,11 +32,11 @@ def digest(parts: Iterable[Any]) -> str:
 
 
 def data_digest(market: Market) -> str:
-    frames = (market.history, market.related)
-    columns = (
-        part for frame in frames for name in frame for part in (name, frame[name].to_numpy())
-    )
-    return digest([market.start, market.times, *columns])
+    whole = market.whole
+    parts: list[object] = [len(whole) - len(market), whole.times]
+    for name, column in whole.joined.items():
+        parts += [name, column.to_numpy()]
+    return digest(parts)
 
 
 def training_digest(market: Market, settings: Settings, plan: Plan) -> str:
@@ -45,7 +45,7 @@ def training_digest(market: Market, settings: Settings, plan: Plan) -> str:
     schedules = [s for s in plan.hyperparameters.values() if _is_schedule(s)]
     parts += [[float(schedule(left / 20)) for left in range(21)] for schedule in schedules]
     if any(feature.source is not None for feature in settings.features):
-        parts.append(feature_table(market, settings.features))
+        parts.append(feature_matrix(market.whole, settings.features))
     if callable(settings.reward):
         with memory.stand_in(settings.reward) as copy:
             probed = _probe(copy, settings.cash)
@@ -56,13 +56,20 @@ def training_digest(market: Market, settings: Settings, plan: Plan) -> str:
 
 def _probe(reward: Any, cash: float) -> Floats:
     """A reward's values on steps of every size, so that its rare branches show too."""
-    generator, values = np.random.default_rng(0), np.full(2000, np.nan)
+    generator = np.random.default_rng(0)
+    values = np.full(2000, np.nan)
     for index in range(len(values)):
-        volatility, before = 10 ** generator.uniform(-4, -1), cash * generator.lognormal()
+        volatility = 10 ** generator.uniform(-4, -1)
+        equity = cash * generator.lognormal()
         position = float(generator.integers(-4, 5) / 2)
         move = float(generator.normal(0, volatility))
-        step = Step(
-            position * move, before * np.exp(position * move), before, position, move, volatility
+        step = Transition(
+            log_return=position * move,
+            equity=equity * np.exp(position * move),
+            previous_equity=equity,
+            position=position,
+            market_return=move,
+            volatility=volatility,
         )
         with contextlib.suppress(Exception), np.errstate(all="ignore"):  # training will say where
             values[index] = reward(step)

@@ -1,84 +1,137 @@
 """What a study trains, and how it walks through time."""
 
 import itertools
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypeAlias
 
 import numpy as np
+from pydantic import Field, PlainValidator
 
-from goldenv.errors import SettingError, check_count, check_number
+from goldenv.options import TradingOptions
+from goldenv.validation import Count, Flag, Number, Share, StrictModel, Whole, validated
 
+if TYPE_CHECKING:  # torch is slow to import
+    from stable_baselines3.common.base_class import BaseAlgorithm
+
+Algo: TypeAlias = "str | type[BaseAlgorithm]"
 MIN_TRAINING_BARS = 100
 MIN_FOLD_BARS = 5
 
 
-class Fold(NamedTuple):
-    """Rows of `market.bars`: it trains on `first:trained`, and trades `start:stop`."""
+class StudyOptions(TradingOptions, total=False):
+    """How `compare` trains and scores, beside all the `TradingOptions`. All are optional.
 
-    first: int
-    trained: int
-    start: int
-    stop: int
+    Example:
+        >>> options: goldenv.StudyOptions = {"algos": [], "folds": 2, "costs": "cfd"}
+        >>> len(goldenv.compare(goldenv.simulate.random_walk(300), **options).folds)
+        2
+    """
+
+    algos: "Algo | Sequence[Algo]"
+    """The algorithms to train (`["ppo"]`), by name or as stable-baselines3 classes."""
+    seeds: int
+    """The agents in each ensemble (5)."""
+    seed: int
+    """The first seed (0), which also seeds the bootstrap."""
+    steps: int | None
+    """Training steps for each agent. By default, its algorithm's recipe says."""
+    folds: int
+    """The unseen spans to trade (4)."""
+    train_fraction: float
+    """The share of bars before the first fold (0.4). With no algorithms it may be 0."""
+    rolling: bool
+    """Train on a window of constant length, not on all the past."""
+    gap: int
+    """Bars left out between training and each fold (0)."""
+    tune: int
+    """Optuna trials in each fold (0), scored on its validation bars."""
+    validation: float
+    """As in `agents.train`."""
+    fallback: bool
+    """As in `agents.train`."""
+    episode_length: int | None
+    """As in `agents.train`."""
+    hyperparameters: dict[str, Any]
+    """As in `agents.train`."""
+    device: str
+    """As in `agents.train`."""
+
+
+class Fold(NamedTuple):
+    """The rows that one fold trains on and trades. Each range leaves out its end."""
+
+    train_start: int
+    train_end: int
+    test_start: int
+    test_end: int
+
+
+def _distinct(algos: object) -> tuple[object, ...]:
+    return tuple(dict.fromkeys(algos if isinstance(algos, list | tuple) else [algos]))
 
 
 @dataclass(frozen=True)
-class Plan:
-    """docs/evaluation.md describes each setting."""
+class Plan(StrictModel):
+    """The checked form of `StudyOptions`, apart from the trading options."""
 
-    algos: Any = ("ppo",)
-    seeds: int = 5
-    seed: int = 0
-    steps: int | None = None
-    folds: int = 4
-    train_fraction: float = 0.4
-    rolling: bool = False
-    gap: int = 0
-    tune: int = 0
-    validation: float = 0.2
-    fallback: bool = True
-    episode_length: int | None = None
+    algos: Annotated[tuple[Any, ...], PlainValidator(_distinct)] = ("ppo",)
+    seeds: Count = 5
+    seed: Whole = 0
+    steps: Count | None = None
+    folds: Count = 4
+    train_fraction: Annotated[Share, Field(le=0.99)] = 0.4
+    rolling: Flag = False
+    gap: Whole = 0
+    tune: Whole = 0
+    validation: Share = 0.2
+    fallback: Flag = True
+    episode_length: Count | None = None
     hyperparameters: dict[str, Any] = field(default_factory=dict)
-    device: str = "cpu"
+    device: Any = "cpu"
 
     def __post_init__(self) -> None:
-        algos = self.algos if isinstance(self.algos, list | tuple) else [self.algos]
-        object.__setattr__(self, "algos", tuple(dict.fromkeys(algos)))
-        for name, least in {"seeds": 1, "seed": 0, "folds": 1, "gap": 0, "tune": 0}.items():
-            check_count(name, getattr(self, name), least)
-        if self.steps is not None:
-            check_count("steps", self.steps)
-        if not isinstance(self.hyperparameters, dict):
-            raise SettingError(f"hyperparameters must be a dict, not {self.hyperparameters!r}")
-        check_number("train_fraction", self.train_fraction, 0.01 * bool(self.algos), 0.99)
-        for name in ("rolling", "fallback"):
-            if getattr(self, name) not in (True, False):
-                raise SettingError(f"{name} must be true or false, not {getattr(self, name)!r}")
+        super().__post_init__()
+        if self.algos:
+            validated("train_fraction", self.train_fraction, Annotated[Number, Field(ge=0.01)])
 
     @classmethod
     def take_from(cls, options: dict[str, Any]) -> "Plan":
         """Remove the plan's settings from `options`, and make a plan of them."""
-        return cls(**{f.name: options.pop(f.name) for f in fields(cls) if f.name in options})
+        names = [setting.name for setting in fields(cls) if setting.name in options]
+        return cls(**{name: options.pop(name) for name in names})
 
     @property
     def min_bars(self) -> int:
-        training = (MIN_TRAINING_BARS + self.gap) / self.train_fraction if self.algos else 0
-        return int(np.ceil(max(training, MIN_FOLD_BARS * self.folds / (1 - self.train_fraction))))
+        for_training = (MIN_TRAINING_BARS + self.gap) / self.train_fraction if self.algos else 0
+        for_folds = MIN_FOLD_BARS * self.folds / (1 - self.train_fraction)
+        return math.ceil(max(for_training, for_folds))
 
     @property
-    def widest_round(self) -> int:
-        """The most jobs that could run at once."""
+    def most_tasks(self) -> int:
+        """The most tasks that could run at once."""
         return len(self.algos) * self.folds * max(self.seeds, self.tune)
 
     @property
     def training_options(self) -> dict[str, Any]:
-        names = ("steps", "validation", "fallback", "episode_length", "device")
+        names = ("steps", "validation", "fallback", "episode_length", "hyperparameters", "device")
         return {name: getattr(self, name) for name in names}
 
     def split(self, bars: int) -> list[Fold]:
-        edges = (
-            np.linspace(int(self.train_fraction * bars), bars, self.folds + 1).astype(int).tolist()
-        )
+        first_test = int(self.train_fraction * bars)
+        edges = np.linspace(first_test, bars, self.folds + 1).astype(int).tolist()
         return [
-            Fold((start - edges[0]) * self.rolling, start - self.gap, start, stop)
-            for start, stop in itertools.pairwise(edges)
+            Fold(
+                train_start=start - first_test if self.rolling else 0,
+                train_end=start - self.gap,
+                test_start=start,
+                test_end=end,
+            )
+            for start, end in itertools.pairwise(edges)
         ]
+
+    def fold_ends(self, bars: int) -> list[int]:
+        """The row of the scored bars at which each fold hands over to the next."""
+        folds = self.split(bars)
+        return [fold.test_end - folds[0].test_start for fold in folds]

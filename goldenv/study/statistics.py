@@ -49,14 +49,15 @@ class SharpeBootstrap:
         seed: int = 0,
         draws: int | None = None,
     ) -> None:
-        self.names, self.bars = list(excess), len(next(iter(excess.values())))
-        starts = np.arange(0, self.bars, -(-self.bars // MOST_CHUNKS))
-        parts = [
-            np.add.reduceat(values**power, starts) for power in (1, 2) for values in excess.values()
-        ]
-        moments = np.column_stack((*parts, np.diff(starts, append=self.bars)))
-        self._sums, self._seed = moments[:, : len(excess)], seed
+        self.names = list(excess)
+        self.bars = len(excess[self.names[0]])
+        self._seed = seed
         self._bars_per_year = bars_per_year
+        starts = np.arange(0, self.bars, math.ceil(self.bars / MOST_CHUNKS))
+        sums = [np.add.reduceat(returns, starts) for returns in excess.values()]
+        squares = [np.add.reduceat(returns**2, starts) for returns in excess.values()]
+        moments = np.column_stack((*sums, *squares, np.diff(starts, append=self.bars)))
+        self._sums = moments[:, : len(excess)]
         self._block = max(1, round(len(starts) ** (1 / 3)))
         resampler = StationaryBootstrap(self._block, np.arange(len(starts)), seed=seed)
         # The least possible p-value must survive the correction for very many candidates.
@@ -105,12 +106,10 @@ class SharpeBootstrap:
     def confidence_set(self) -> list[str]:
         """The policies that cannot be told from the best, at 90% confidence."""
         spread = self._sums.std(axis=0)
-        losses = -self._sums / np.where(
-            spread > 1e-12, spread, np.inf
-        )  # so that leverage cannot win
-        _, first, twin = np.unique(
-            losses.round(7) + 0.0, axis=1, return_index=True, return_inverse=True
-        )
+        losses = -self._sums / np.where(spread > 1e-12, spread, np.inf)  # so leverage cannot win
+        # The procedure cannot take identical columns. Adding 0.0 makes -0.0 equal 0.0 as bytes.
+        rounded = losses.round(7) + 0.0
+        _, first, twin = np.unique(rounded, axis=1, return_index=True, return_inverse=True)
         kept = [0]
         if len(first) > 1:
             with warnings.catch_warnings(action="ignore"):

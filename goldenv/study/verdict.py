@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from goldenv.arrays import Floats
-from goldenv.backtesting.backtest import Backtest, replay
-from goldenv.backtesting.policies import Policy
+from goldenv.backtesting.backtest import replay
+from goldenv.backtesting.result import Backtest
+from goldenv.backtesting.policy import Policy
 from goldenv.errors import LookAheadError
 from goldenv.study import statistics
 from goldenv.study.audit import lead
@@ -150,9 +151,7 @@ class Judge:
         test = finding.test
         for doubt in doubts_about(result):
             returns = {
-                other: replay(
-                    replace(self.results[other], market=doubt.market), self.results[other].settings
-                ).excess_returns
+                other: replay(self.results[other], market=doubt.market).excess_returns
                 for other in (name, *self.baselines)
             }
             bootstrap = self.bootstrap.of(returns)

@@ -1,91 +1,127 @@
-"""One record from many agents, each trading the fold after the bars that it trained on."""
+"""Fitting learners: one task for each learner, fold, seed and tuning trial."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+import copy
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, NamedTuple
 
-import numpy as np
-import pandas as pd
-
-from goldenv.agents import Agent, ensemble
-from goldenv.backtesting.backtest import Backtest, record, run
-from goldenv.backtesting.policies import Policy
-from goldenv.backtesting.run import Run
+from goldenv.backtesting.policy import Policy
+from goldenv.learners.learner import Fitted, Learner
+from goldenv.learners.relay import Relay
 from goldenv.market.market import Market
 from goldenv.progress import progress
-from goldenv.study.outcome import AgentRecord
-from goldenv.study.statistics import seed_summary
+from goldenv.study.identity import digest
+from goldenv.study.plan import Plan
+from goldenv.study.tuning import Search
+from goldenv.study.workers import Workers
 
-SAMPLED_BARS = 500
+
+class Task(NamedTuple):
+    """One call of a learner's `fit`."""
+
+    learner: Learner[Any]
+    fold: int
+    seed: int
+    tuned: dict[str, float]
 
 
 @dataclass(frozen=True)
-class WalkForward(Policy):
-    agents: Sequence[Agent]
-    stops: list[int]
-    """The row of the scored bars at which each agent hands the account to the next."""
+class Fits(Generic[Fitted]):
+    """All that one learner fitted in a study."""
 
-    def drive(self, session: Run, stop: int) -> None:
-        for agent, end in zip(self.agents, self.stops, strict=True):
-            agent.drive(session, min(end, stop))
+    learner: Learner[Fitted]
+    by_fold: list[dict[int, Fitted]]
+    """In each fold, each seed's policy."""
+    tuned: list[dict[str, float]]
+    """In each fold, what tuning chose; empty without tuning."""
+    fold_ends: list[int]
 
-    def reliance(self, result: Backtest) -> pd.Series:
-        """For each feature, the share of decisions that change when it is shuffled in time."""
-        generator, shares = np.random.default_rng(0), []
-        for agent, start, stop in zip(self.agents, [0, *self.stops], self.stops, strict=False):
-            observer = agent.observer(result.market)
-            rows = generator.integers(start, stop, SAMPLED_BARS)
-            account = np.zeros((len(rows), 1 + len(observer.states)))
-            account[:, 0] = result.positions.to_numpy()[rows]
-            features, names = observer.features[rows], observer.feature_names
-            usual, changed = agent.targets(features, account), {}
-            for column, name in enumerate(names):
-                shuffled = features.copy()
-                shuffled[:, column :: len(names)] = generator.permutation(
-                    features[:, column :: len(names)]
-                )
-                changed[name] = np.mean(abs(agent.targets(shuffled, account) - usual) > 0.05)
-            shares.append(changed)
-        return pd.DataFrame(shares).mean().sort_values(ascending=False, kind="stable")
+    @functools.cached_property
+    def combined(self) -> list[Fitted]:
+        """In each fold, the seeds acting together."""
+        return [self.learner.combine(list(seeds.values())) for seeds in self.by_fold]
+
+    def policy(self, seed: int | None = None) -> Policy:
+        """The policy over all the folds: one seed's, or else that of all together."""
+        if seed is None:
+            return Relay(self.combined, self.fold_ends)
+        return Relay([seeds[seed] for seeds in self.by_fold], self.fold_ends)
 
 
-def score_agents(
-    name: str,
-    by_fold: list[list[Agent]],
-    scored: Market,
-    stops: list[int],
-    tuned: list[dict[str, Any]],
-) -> tuple[Backtest, AgentRecord]:
-    """An algorithm's ensemble, with each of its seeds beside it."""
-    settings, ensembles = by_fold[0][0].settings, [ensemble(fold) for fold in by_fold]
-    together = WalkForward(ensembles, stops)
-    with progress(f"Scoring {name}", len(by_fold[0]) + 1) as advance:
+class WalkForward:
+    """Fits each learner afresh on the bars before each fold, and keeps finished tasks."""
 
-        def sharpe(agents: Sequence[Agent]) -> float:
+    def __init__(
+        self, market: Market, plan: Plan, workers: Workers, folder: Path | None, training_id: str
+    ) -> None:
+        self._plan = plan
+        self._workers = workers
+        self._folder = folder
+        self._training_id = training_id
+        folds = plan.split(len(market))
+        self._spans = [market.span(fold.train_start, fold.train_end) for fold in folds]
+        self._fold_ends = plan.fold_ends(len(market))
+
+    def fit(self, learners: Sequence[Learner[Fitted]]) -> list[Fits[Fitted]]:
+        """Tune, then fit every seed."""
+        plan = self._plan
+        folds = range(plan.folds)
+        seeds = range(plan.seed, plan.seed + plan.seeds)
+        cells = [Task(learner, fold, plan.seed, {}) for learner in learners for fold in folds]
+        with progress("Training agents", len(cells) * (plan.seeds + plan.tune)) as advance:
+            if plan.tune:
+                cells = self._tune(cells, advance)
+            tasks = [cell._replace(seed=seed) for cell in cells for seed in seeds]
+            finished = iter(self._finish(tasks, advance))
+        return [
+            Fits(
+                learner=learner,
+                by_fold=[{seed: next(finished) for seed in seeds} for _ in folds],
+                tuned=[cell.tuned for cell in cells if cell.learner is learner and plan.tune],
+                fold_ends=self._fold_ends,
+            )
+            for learner in learners
+        ]
+
+    def _tune(self, cells: list[Task], advance: Callable[[], None]) -> list[Task]:
+        """The same tasks, each with the parameters that did best on its own validation bars."""
+        plan = self._plan
+        searches = [Search(cell.learner.search_space(), plan.tune, plan.seed) for cell in cells]
+        while any(rounds := [search.ask() for search in searches]):
+            tasks = [
+                cell._replace(tuned=trial)
+                for cell, trials in zip(cells, rounds, strict=True)
+                for trial in trials
+            ]
+            finished = iter(self._finish(tasks, advance))
+            for cell, search, trials in zip(cells, searches, rounds, strict=True):
+                search.tell([cell.learner.validation_score(next(finished)) for _ in trials])
+        pairs = zip(cells, searches, strict=True)
+        return [cell._replace(tuned=search.best) for cell, search in pairs]
+
+    def _finish(self, tasks: list[Task], advance: Callable[[], None]) -> list[Any]:
+        """Each task's policy, from the folder if it is there."""
+        policies = [self._stored(task) for task in tasks]
+        waiting = [index for index, policy in enumerate(policies) if policy is None]
+        for _ in range(len(tasks) - len(waiting)):
             advance()
-            return record(WalkForward(agents, stops), scored, settings).metrics["sharpe"]
+        for place, policy in self._workers([self._call(tasks[index]) for index in waiting]):
+            task = tasks[waiting[place]]
+            policies[waiting[place]] = policy
+            if self._folder:
+                task.learner.save(policy, self._path(self._folder, task))
+            advance()
+        return policies
 
-        result = run(together, scored, settings, name)
-        seeds = {own[0].seeds[0]: sharpe(own) for own in zip(*by_fold, strict=True)}
-        network_sharpe = sharpe([replace(agent, fallback=False) for agent in ensembles])
-    if idle := sum(not agent.trusted for agent in ensembles):
-        held = "held gold" + " between stops" * settings.has_stops
-        result.notes.append(
-            f"In {idle} of {len(stops)} folds validation found no timing skill, so it {held}; "
-            f"left to trade, its networks would have had a Sharpe ratio of {network_sharpe:z.2f}."
-        )
-    curves = [
-        {"fold": fold, "seed": member.seed} | point
-        for fold, agent in enumerate(ensembles, 1)
-        for member in agent.members
-        for point in member.curve
-    ]
-    return result, AgentRecord(
-        seeds=seeds,
-        **seed_summary(list(seeds.values())),
-        skilled_seeds=[agent.skilled_seeds for agent in ensembles],
-        network_sharpe=network_sharpe,
-        curves=pd.DataFrame(curves),
-        reliance=together.reliance(result),
-        tuned=tuned,
-    )
+    def _call(self, task: Task) -> Callable[[], Policy]:
+        span = copy.copy(self._spans[task.fold])  # so that no task sees what another has cached
+        return functools.partial(task.learner.fit, span, task.seed, task.tuned)
+
+    def _stored(self, task: Task) -> Policy | None:
+        return task.learner.load(self._path(self._folder, task)) if self._folder else None
+
+    def _path(self, folder: Path, task: Task) -> Path:
+        code = digest([self._training_id, task.tuned])[:8]
+        return folder / "agents" / f"{task.learner.name}-fold{task.fold + 1}-seed{task.seed}-{code}"

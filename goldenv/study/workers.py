@@ -1,97 +1,85 @@
-"""Running independent jobs on this machine's cores or on a Dask cluster."""
+"""Running independent tasks on this machine's cores or on a Dask cluster."""
 
 import contextlib
-import functools
-import importlib
 import os
-import queue
 import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import joblib
-from joblib.externals import loky
+import psutil
 
-from goldenv.errors import SettingError, check_count, import_extra
+from goldenv.errors import SettingError, import_extra
+from goldenv.user_code import memory
+from goldenv.validation import Count, checked
 
-Jobs = Sequence[Callable[[], Any]]
-Runner = Callable[[Jobs], Iterator[tuple[int, Any]]]
-"""Runs jobs, and yields each one's index and result as it finishes."""
+Tasks = Sequence[Callable[[], Any]]
+Finished = Iterator[tuple[int, Any]]
+Workers = Callable[[Tasks], Finished]
+"""Runs tasks, and yields each one's index and result as it finishes."""
 CONNECT_SECONDS = 10
-IDLE_SECONDS = 300
-ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
 
 
+@checked
+@contextlib.contextmanager
 def workers(
-    count: int | None, cluster: str | None, jobs: int
-) -> contextlib.AbstractContextManager[Runner]:
-    """A runner for up to `jobs` jobs at a time. Its processes start at once, to be ready sooner."""
-    if count is not None:
-        check_count("jobs", count)
-    if cluster is not None and jobs:
-        return _cluster(cluster)
-    return _cores(min(count or joblib.cpu_count(), jobs))
+    jobs: Count | None, cluster: str | None, most_tasks: int, user_code: object = None
+) -> Iterator[Workers]:
+    """Workers for up to `most_tasks` at a time, on `jobs` cores or else on all.
+
+    Other processes are sent `user_code` as it was before any run changed its state.
+    """
+    cores = min(jobs or joblib.cpu_count(), most_tasks)
+    if not most_tasks or (cluster is None and cores < 2):
+        yield lambda tasks: (_numbered(index, task) for index, task in enumerate(tasks))
+        return
+    with _cores(cores) if cluster is None else _cluster(cluster) as elsewhere:
+
+        def send(tasks: Tasks) -> Finished:
+            with memory.borrowed(user_code):
+                yield from elsewhere(tasks)
+
+        yield send
 
 
 @contextlib.contextmanager
-def _cores(count: int) -> Iterator[Runner]:
-    """This process is one of the workers, since another would take seconds to import torch."""
-    if count < 2:
-        yield functools.partial(_share, None, [])
-        return
-    pool = loky.ProcessPoolExecutor(count - 1, timeout=IDLE_SECONDS, env=ONE_THREAD)
-    try:
-        starts = [pool.submit(_start, os.getpid()) for _ in range(count - 1)]
-        yield functools.partial(_share, pool, starts)
-    finally:
-        pool.shutdown(kill_workers=True)
+def _cores(count: int) -> Iterator[Workers]:
+    with joblib.parallel_config("loky", inner_max_num_threads=1):
+        parallel = joblib.Parallel(
+            count,
+            return_as="generator_unordered",
+            batch_size=1,
+            initializer=_leave_with,
+            initargs=(os.getpid(),),
+        )
+    yield lambda tasks: parallel(joblib.delayed(_numbered)(*pair) for pair in enumerate(tasks))
 
 
-def _share(pool: Any, starts: list[Any], jobs: Jobs) -> Iterator[tuple[int, Any]]:
-    """Each process takes the next job when it is free, so a short study waits for none to start."""
-    waiting = iter(list(enumerate(jobs)))  # a list's iterator is safe to share between threads
-    finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
+def _leave_with(parent: int) -> None:
+    """After a kill, nobody is left to stop a worker, so it watches for that itself."""
 
-    def feed(start: Any) -> None:
-        try:
-            start.result()
-            for numbered in waiting:
-                finished.put(pool.submit(_numbered, *numbered).result())
-        except BaseException as error:
-            finished.put(error)
-
-    for start in starts:
-        threading.Thread(target=feed, args=(start,), daemon=True).start()
-    for _ in jobs:
-        numbered = next(waiting, None) if finished.empty() else None
-        outcome = _numbered(*numbered) if numbered else finished.get()
-        if isinstance(outcome, BaseException):
-            raise outcome
-        yield outcome
-
-
-def _start(parent: int) -> None:
-    def leave_with_parent() -> None:  # after a kill, nobody is left to stop this process
-        while os.name == "nt" or os.getppid() == parent:
-            time.sleep(0.5)
+    def watch() -> None:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process = psutil.Process(parent)
+            while process.status() != psutil.STATUS_ZOMBIE:
+                with contextlib.suppress(psutil.TimeoutExpired):
+                    process.wait(timeout=1)
         os._exit(1)
 
-    threading.Thread(target=leave_with_parent, daemon=True).start()
-    importlib.import_module("goldenv.agents")
+    threading.Thread(target=watch, daemon=True).start()
 
 
 @contextlib.contextmanager
-def _cluster(address: str) -> Iterator[Runner]:
+def _cluster(address: str) -> Iterator[Workers]:
     distributed = import_extra("distributed", "cluster")
     try:
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise SettingError(f"no Dask scheduler answers at {address}: {error}") from None
 
-    def run(jobs: Jobs) -> Iterator[tuple[int, Any]]:
-        # Each job carries its own data, so any worker can redo the job of one that is lost.
-        futures = [client.submit(_numbered, *numbered, pure=False) for numbered in enumerate(jobs)]
+    def run(tasks: Tasks) -> Finished:
+        # Each task carries its own data, so any worker can redo the task of one that is lost.
+        futures = [client.submit(_numbered, *pair, pure=False) for pair in enumerate(tasks)]
         return (future.result() for future in distributed.as_completed(futures, loop=client.loop))
 
     with client:
@@ -102,5 +90,5 @@ def _cluster(address: str) -> Iterator[Runner]:
         yield run
 
 
-def _numbered(index: int, job: Callable[[], Any]) -> tuple[int, Any]:
-    return index, job()
+def _numbered(index: int, task: Callable[[], Any]) -> tuple[int, Any]:
+    return index, task()

@@ -30,6 +30,7 @@ def verdict_of(case):
         ("not trades: closes set in mid-bar", "prices that are not trades"),
         ("not trades: repeated quotes", "prices that are not trades"),
         ("bad ticks: 150 of 3%", "bad ticks"),
+        ("bad ticks: opens that dip at a fixed time", "bad ticks"),
         ("bad ticks: bid-ask bounce, with stops", "fills inside a bar"),
     ],
 )

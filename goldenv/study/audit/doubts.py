@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from goldenv.arrays import Floats
-from goldenv.backtesting.backtest import Backtest
+from goldenv.backtesting.result import Backtest
 from goldenv.market.market import Market
 from goldenv.study.audit import prices
 from goldenv.study.audit.symptoms import Symptoms
@@ -38,14 +38,17 @@ def doubts_about(result: Backtest) -> Iterator[Doubt]:
             prices.market_at(market, fills),
         )
 
-    sound = prices.without_bad_ticks(fills)
+    sound = fills
+    if Symptoms(result, fills).trades_on_false_opens():
+        sound = prices.later(market.close, 1)
+    sound = prices.without_bad_ticks(sound)
     noisy = Symptoms(result, sound).fades_the_last_move()
     sound = prices.later(sound, int(noisy))
     if not np.array_equal(sound, fills):
         yield Doubt(
             "bad ticks",
-            "its lead is gone without the moves that the next bars undo, which may be spikes or "
-            "the bounce between bid and ask",
+            "its lead is gone without the moves that the next bars undo, which may be spikes, the "
+            "bounce between bid and ask, or a spread that widens",
             prices.market_at(market, sound),
         )
 
@@ -66,8 +69,10 @@ def _bars_to_wait(result: Backtest, fills: Floats, already_late: bool) -> int:
     """How much later orders must fill for averaging and staleness to have worn off."""
     symptoms = Symptoms(result, fills)
     # Without opens, an order fills at the very price that it was decided on. Any news since
-    # that price was set would look like an edge of one bar.
-    at_the_close = "open" not in result.market.history and not already_late
-    may_be_stale = at_the_close and not symptoms.outlasts_a_bar()
+    # that price was set would look like an edge of one bar. So would a related series that
+    # is seen with no wait, if it closes later than gold.
+    market = result.market
+    sees_news = not market.has("open") or market.related_lag == 0
+    may_be_stale = sees_news and not already_late and not symptoms.outlasts_a_bar()
     averaged = symptoms.averaged_bars() - result.settings.delay
     return max(averaged, int(may_be_stale or symptoms.follows_the_range()))

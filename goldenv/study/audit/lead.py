@@ -3,7 +3,7 @@
 import numpy as np
 
 from goldenv.arrays import Array, Floats
-from goldenv.backtesting.backtest import Backtest
+from goldenv.backtesting.result import Backtest
 
 BEST_BARS = 10
 RECHECKED_BARS = 200
@@ -14,7 +14,7 @@ def earning_decisions(result: Backtest, rival: Backtest) -> Array:
     gains = _lead_by_bar(result, rival, result.excess_returns, rival.excess_returns)
     steps = np.argsort(-gains, kind="stable")[:RECHECKED_BARS]
     rows = steps[gains[steps] > 0] - result.settings.delay
-    if "open" in result.market.history:  # a gap is borne by the decision before
+    if result.market.has("open"):  # a gap is borne by the decision before
         rows = np.column_stack((rows, rows - 1)).ravel()
     return np.array(list(dict.fromkeys(rows[rows >= 0].tolist())), int)
 

@@ -14,14 +14,15 @@ from goldenv.market.market import Market
 
 BAD_TICK_SIZE = 4
 """In local volatilities. Half the size that `inspect` reports, since here doubt is enough."""
-BAD_TICK_BARS = 5
+SHORTEST_PATIENCE = 5
+LONGEST_PATIENCE = 50
 
 
 def fill_prices(market: Market) -> Floats:
     """The next open or, in data with no opens, the close."""
-    if "open" not in market.history:
+    if not market.has("open"):
         return market.close
-    return np.append(market.history["open"].to_numpy()[1:], market.close[-1])
+    return np.append(market.column("open")[1:], market.close[-1])
 
 
 def later(prices: Floats, bars: int) -> Floats:
@@ -36,18 +37,27 @@ def without_repeats(prices: Floats) -> Floats:
 
 
 def without_bad_ticks(prices: Floats) -> Floats:
-    """The same path without the large moves that a later bar mostly takes back."""
+    """The same path without the large moves that the next bars mostly take back."""
     returns = trailing.changes(np.log(prices))
-    starts, ends = quality.undone_moves(returns, BAD_TICK_SIZE, left=1 / 2, within=BAD_TICK_BARS)
     mended = prices.copy()
-    for start, end in zip(starts, ends, strict=True):
-        mended[start:end] /= np.exp(returns[start])
+    for start, end in quality.undone_moves(returns, BAD_TICK_SIZE, left=1 / 3, within=_patience):
+        mended[start:end] = prices[start - 1]
     return mended
 
 
 def market_at(market: Market, prices: Floats) -> Market:
-    """A market of these prices alone. With no ranges, a stop too can fill only at one of them."""
-    bars = pd.DataFrame({"close": prices}, market.history.index)
-    if "spread" in market.history:
-        bars["spread"] = later(market.history["spread"].to_numpy(), int("open" in market.history))
-    return Market(bars, bars[[]], market.name, market.start)
+    """The same bars at these prices alone. With no ranges, a stop too can fill only at one."""
+    whole = market.whole
+    earlier = fill_prices(whole)[: -len(market)]
+    bars = pd.DataFrame({"close": np.append(earlier, prices)}, whole.index)
+    if whole.has("spread"):
+        bars["spread"] = later(whole.column("spread"), int(whole.has("open")))
+    return Market.of(bars, market.name).tail(len(market))
+
+
+def _patience(size: float) -> int:
+    """The bars within which a move of this many volatilities is undone too fast for chance.
+
+    A random walk needs about `size ** 2` bars to go that far.
+    """
+    return int(np.clip(size**2 / 4, SHORTEST_PATIENCE, LONGEST_PATIENCE))

@@ -10,7 +10,7 @@ import numpy as np
 
 from goldenv import trailing
 from goldenv.arrays import Floats
-from goldenv.backtesting.backtest import Backtest
+from goldenv.backtesting.result import Backtest
 from goldenv.market import quality
 from goldenv.study.audit.prices import later
 
@@ -19,6 +19,9 @@ SURE = 2.5
 the forecasters together, so a win cannot rest on a weaker one."""
 MATERIAL = 0.1
 """A sign matters to a policy if it explains this share of what its timing earns."""
+AVERAGED = 0.1
+"""An autocorrelation that no traded gold has. Averaging over a bar gives 0.25. Below this, it
+matters only to a policy that follows the last move."""
 LASTING = 0.2
 """The share of its timing that an edge must keep a bar later. One of two bars keeps half."""
 LASTING_T = 1.645
@@ -42,22 +45,39 @@ class Symptoms:
         size = quality.local_size(market.returns)
 
         def standard(moves: Floats) -> Floats:
-            scaled = (moves / size)[market.start : -1].clip(-LARGEST_MOVE, LARGEST_MOVE)
+            scaled = (moves / size)[:-1].clip(-LARGEST_MOVE, LARGEST_MOVE)
             return np.asarray(scaled - scaled.mean())
 
         self._last_move = standard(market.returns)
         self._next_move = standard(later(trailing.changes(np.log(prices)), 1))
         self._range_offset = np.zeros(len(self._last_move))
-        if "high" in market.history and "low" in market.history:
-            middle = (market.history["high"] + market.history["low"]).to_numpy() / 2
+        if market.has("high") and market.has("low"):
+            middle = (market.column("high") + market.column("low")) / 2
             self._range_offset = standard(np.log(middle / market.close))
+        self._move_into_fill = standard(np.log(prices / market.close))
+        self._move_out_of_fill = standard(np.log(later(market.close, 1) / prices))
         held = result.targets.shift(result.settings.delay, fill_value=0).to_numpy()[:-1]
         self._tilt = held - held.mean()
 
     def averaged_bars(self) -> int:
         """For how many bars prices go on following their last move, as averages do."""
         everywhere = np.ones(len(self._tilt))
+        plainly_averaged = _link(self._last_move, self._next_move).slope > AVERAGED
+        if not (plainly_averaged or self._lives_on(self._last_move, direction=1)):
+            return 0
         return max(self._following(everywhere), self._following(abs(self._tilt)))
+
+    def trades_on_false_opens(self) -> bool:
+        """Whether it buys opens that dip below the closes on both sides, and sells the reverse.
+
+        Bid prices do that when the spread widens at a broker's rollover.
+        """
+        bought = np.diff(self._tilt, prepend=self._tilt[0])
+        material = MATERIAL * abs(self._tilt @ self._next_move)
+        return all(
+            _link(bought, gain).t_statistic > SURE and bought @ gain > material
+            for gain in (-self._move_into_fill, self._move_out_of_fill)
+        )
 
     def follows_the_range(self) -> bool:
         """Whether it earns from closes that lag their own bar's high and low."""

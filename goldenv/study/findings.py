@@ -1,13 +1,12 @@
-"""A finished study, and its plain forms."""
+"""What a study found, and its plain forms."""
 
 import html
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from goldenv.backtesting.backtest import Backtest
+from goldenv.backtesting.result import Backtest
 from goldenv.files import plain_json
 from goldenv.market.market import Market
 from goldenv.study.fragility import Fragility
@@ -36,26 +35,31 @@ class AgentRecord:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Study:
-    """What `compare` found."""
+class Findings:
+    """What a study found."""
 
     market: Market
     """The scored bars."""
     table: pd.DataFrame
     """One row for each policy, best Sharpe ratio first."""
     verdicts: dict[str, Verdict]
+    """For each candidate, whether it beat the baselines."""
     results: dict[str, Backtest]
+    """Every policy's record over all the folds."""
     agents: dict[str, AgentRecord]
+    """For each algorithm, its seeds, learning curves and what it relies on."""
     fragility: dict[str, Fragility]
     """For each candidate, buy-and-hold and the best baseline."""
     confidence_set: list[str]
+    """The policies that cannot be told from the best, at 90% confidence."""
     accuracy: pd.DataFrame
     """Each forecaster's one-bar errors on the scored bars."""
     folds: pd.DataFrame
+    """The dates that each fold trained on and traded."""
     trials: int
+    """The candidates, seeds and tuning trials that could have been picked as the winner."""
     setup: dict[str, Any]
     """The data, settings and versions that repeat the run."""
-    folder: Path | None
 
     @property
     def returns(self) -> pd.DataFrame:
@@ -64,6 +68,7 @@ class Study:
 
     @property
     def heading(self) -> str:
+        """The bars and the terms, in one line."""
         per_year = self.market.bars_per_year
         return f"Out of sample on {self.market}, {per_year:,.0f} bars a year; {self.setup['terms']}"
 
@@ -90,12 +95,6 @@ class Study:
             "bars_per_year": self.market.bars_per_year,
         }
         return dict(plain_json(whole | self.setup))
-
-    def save(self, folder: str | Path | None = None) -> Path:
-        """Write `report.html`, `results.json`, `returns.csv` and `settings.toml`."""
-        from goldenv.comparing.saving import save_study
-
-        return save_study(self, folder)
 
     def __repr__(self) -> str:
         table = self.table.to_string(float_format="{:,.2f}".format, na_rep="")

@@ -1,0 +1,95 @@
+"""All that an agent consists of, as plain data."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from goldenv.agents.networks import Blueprint, Weights
+from goldenv.arrays import Array
+from goldenv.market.market import Market
+from goldenv.settings import Settings
+
+REFERENCE_BARS = 30_000
+REFERENCE_HISTORY = 2000
+"""The bars kept before those, for features to look back on."""
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """What one seed learned."""
+
+    seed: int
+    weights: Weights
+    skilled: bool = True
+    """Whether validation favoured the network over holding gold."""
+    curve: list[dict[str, float]] = field(default_factory=list)
+    """The steps and the training and validation Sharpe ratios at each checkpoint."""
+    chosen_steps: int = 0
+    evidence: dict[str, float] = field(default_factory=dict)
+    """The t-statistics behind `skilled`."""
+
+    @property
+    def validation_sharpe(self) -> float:
+        by_steps = {point["steps"]: point["validation"] for point in self.curve}
+        return by_steps[self.chosen_steps]
+
+
+@dataclass(frozen=True)
+class Training:
+    """The bars that an agent has seen."""
+
+    market: str
+    first: pd.Timestamp
+    validation: pd.Timestamp
+    """The first bar of the validation span."""
+    last: pd.Timestamp
+    bar_size: pd.Timedelta
+    history_start: pd.Timestamp
+    related_lag: int | None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Snapshot:
+    """What an agent's file holds."""
+
+    algo: str
+    """The algorithm's name."""
+    settings: Settings
+    """The options that it trained with."""
+    observation_names: tuple[str, ...]
+    """The columns that it observes."""
+    blueprint: Blueprint
+    members: tuple[Member, ...]
+    """What each seed learned."""
+    training: Training
+    """The bars that it has seen."""
+    fallback: bool = True
+    """Whether a member that showed no skill holds gold instead of using its network."""
+    reference: dict[str, Array] = field(default_factory=dict)
+    """The bars that it trained on, from which monitoring learns what is normal."""
+
+    def reference_market(self) -> Market:
+        """The last of the bars that it trained and was validated on."""
+        index = pd.DatetimeIndex(self.reference["times"].astype("datetime64[us]"), name="time")
+
+        def frame(part: str) -> pd.DataFrame:
+            keys = sorted(key for key in self.reference if key.startswith(f"{part}/"))
+            return pd.DataFrame({key.split("/", 2)[2]: self.reference[key] for key in keys}, index)
+
+        training = self.training
+        whole = Market(
+            frame("bars"), frame("related"), training.market, related_lag=training.related_lag
+        )
+        return whole.span(int(self.reference["start"][0]), len(whole))
+
+
+def reference_of(market: Market) -> dict[str, Array]:
+    """A market's latest bars as arrays, for `Snapshot.reference`."""
+    latest = market.tail(REFERENCE_BARS)
+    kept = latest.extended(REFERENCE_HISTORY)
+    arrays = {"times": kept.times.astype(np.int64), "start": np.array([len(kept) - len(latest)])}
+    for part, frame in {"bars": kept.bars, "related": kept.related}.items():
+        for place, name in enumerate(frame):
+            arrays[f"{part}/{place:04}/{name}"] = frame[name].to_numpy(copy=True)
+    return arrays

@@ -1,0 +1,33 @@
+from . import agents as agents
+from . import baselines as baselines
+from . import errors as errors
+from .backtesting.backtest import backtest as backtest
+from .backtesting.policies import fitted as fitted
+from .backtesting.policies import vectorized as vectorized
+from .backtesting.result import Backtest as Backtest
+from .backtesting.view import View as View
+from .comparing.compare import compare as compare
+from .comparing.study import Study as Study
+from .engine.costs import Costs as Costs
+from .engine.custom_reward import Transition as Transition
+from .errors import AgentError as AgentError
+from .errors import DataError as DataError
+from .errors import GoldenvError as GoldenvError
+from .errors import GoldenvWarning as GoldenvWarning
+from .errors import LookAheadError as LookAheadError
+from .errors import PolicyError as PolicyError
+from .errors import SettingError as SettingError
+from .market import simulate as simulate
+from .market.loading import load_market as load_market
+from .market.market import Market as Market
+from .monitoring.health import Health as Health
+from .monitoring.monitors import monitor as monitor
+from .monitoring.signals import Signal as Signal
+from .monitoring.signals import signal as signal
+from .options import TradingOptions as TradingOptions
+from .study.accuracy import ForecastReport as ForecastReport
+from .study.accuracy import forecast as forecast
+from .study.plan import StudyOptions as StudyOptions
+from .study.verdict import Verdict as Verdict
+
+__version__: str

@@ -1,0 +1,65 @@
+"""The one interface that every kind of policy is brought to."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+from goldenv.arrays import Array
+from goldenv.backtesting.run import Run
+from goldenv.features import lookahead
+from goldenv.market.market import Market
+from goldenv.settings import Settings
+from goldenv.user_code.carried import carried_by
+
+DATE_IT = "If it used only earlier ones, say so with goldenv.fitted(policy, until=)"
+
+
+class Policy(ABC):
+    """Something that can decide a run's bars."""
+
+    name = "policy"
+    observes = True
+    """Whether it is shown the features."""
+
+    @abstractmethod
+    def drive(self, run: Run, end: int) -> None:
+        """Decide the bars from `run.row` to `end - 1`."""
+
+    def options(self) -> dict[str, Any]:
+        """The settings that it brings, which a caller may override."""
+        return {}
+
+    def doubt(self, market: Market) -> str | None:
+        """Why its result on `market` cannot be taken as free of look-ahead, if so."""
+        return None
+
+    def doubt_of_features(self, settings: Settings) -> str | None:
+        """Why the features that it is shown cannot be taken as free of look-ahead, if so."""
+        for name, function in self._own_features(settings).items():
+            if doubt := doubt_of_carried(function, f"its feature {name}"):
+                return doubt
+        return None
+
+    def recheck(self, market: Market, rows: Array, settings: Settings) -> None:
+        """Recompute what it works out from all the bars at once, without the later bars.
+
+        Args:
+            market: The market that it ran on.
+            rows: The bars to recompute, the most important first.
+            settings: The settings that it ran with.
+
+        Raises:
+            LookAheadError: A target or a feature at one of `rows` depends on a later bar.
+        """
+        for name, function in self._own_features(settings).items():
+            lookahead.recheck(f"feature {name}", function, market, rows)
+
+    def _own_features(self, settings: Settings) -> dict[str, lookahead.BarsFunction]:
+        shown = settings.features if self.observes else ()
+        return {feature.name: feature.function for feature in shown if feature.function is not None}
+
+
+def doubt_of_carried(function: object, subject: str = "it") -> str | None:
+    """The doubt about code that carries a fitted model or a table, if it does."""
+    if carried := carried_by(function):
+        return f"{subject} carries {carried}, which may have come from these bars. {DATE_IT}"
+    return None
