@@ -10,7 +10,8 @@ import goldenv
 from goldenv import Costs, agents, simulate
 
 RUNS = 200
-TRAINING, AFTER = 5000, 500
+TRAINING = 5000
+AFTER = 500
 STEPS = 100_000  # enough to learn the trend, and five times quicker than the default
 
 
@@ -18,8 +19,13 @@ def returns_of(market):
     return np.expm1(market.returns[1:])
 
 
-def check(agent, returns):
-    return goldenv.monitor(agent, simulate.from_returns(returns))
+def says_retrain(agent, returns):
+    return goldenv.monitor(agent, simulate.from_returns(returns)).drift
+
+
+def after_training(market, later_returns):
+    """The returns of the training bars, followed by others."""
+    return np.append(returns_of(market)[: TRAINING - 1], later_returns)
 
 
 def train(market, seed, **options):
@@ -28,11 +34,13 @@ def train(market, seed, **options):
 
 def steady(seed):
     market = simulate.random_walk(TRAINING + AFTER, seed)
-    agent, returns = train(market, seed, fallback=bool(seed % 2)), returns_of(market)
-    doubled = np.append(returns[: TRAINING - 1], 2 * returns[TRAINING - 1 : TRAINING + 59])
+    agent = train(market, seed, fallback=bool(seed % 2))
+    returns = returns_of(market)
+    next_60 = returns[TRAINING - 1 :][:60]
+    doubled = after_training(market, 2 * next_60)
     return {
-        "unchanged random walk, 500 bars": check(agent, returns).drift,
-        "volatility doubles, 60 bars": check(agent, doubled).drift,
+        "unchanged random walk, 500 bars": says_retrain(agent, returns),
+        "volatility doubles, 60 bars": says_retrain(agent, doubled),
     }
 
 
@@ -46,18 +54,20 @@ def planted(seed):
     known = simulate.known_market("trend", TRAINING + AFTER, seed)
     agent = train(known.market, seed, costs=Costs(commission_bps=known.cost_bps))
     flipped = simulate.known_market("trend", AFTER + 1, seed + 10**6, k=-known.k).market
-    changed = np.append(returns_of(known.market)[: TRAINING - 1], returns_of(flipped))
+    changed = after_training(known.market, returns_of(flipped))
     return {
         "unchanged trend market, 500 bars": goldenv.monitor(agent, known.market).drift,
-        "the trend changes sign, 500 bars": check(agent, changed).drift,
+        "the trend changes sign, 500 bars": says_retrain(agent, changed),
     }
 
 
 def rows(first_seed=2000, runs=RUNS):
     for scenario in (steady, clustered, planted):
-        results = Parallel(-1)(delayed(scenario)(first_seed + seed) for seed in range(runs))
+        seeds = range(first_seed, first_seed + runs)
+        results = Parallel(n_jobs=-1)(delayed(scenario)(seed) for seed in seeds)
         for name in results[0]:
-            yield name, runs, f"{np.mean([result[name] for result in results]):.1%}"
+            share = np.mean([result[name] for result in results])
+            yield name, runs, f"{share:.1%}"
 
 
 if __name__ == "__main__":

@@ -9,8 +9,8 @@ import goldenv
 from goldenv import Costs, agents, backtest, monitor, signal, simulate
 from goldenv.errors import DataError
 
-KNOWN = simulate.known_market("trend", 6000, seed=3)
-MARKET, COSTS = KNOWN.market, Costs(commission_bps=15)
+MARKET = simulate.known_market("trend", 6000, seed=3).market
+COSTS = Costs(commission_bps=15)
 RETURNS = np.expm1(MARKET.returns[1:])
 
 
@@ -20,6 +20,7 @@ def agent():
 
 
 def then(returns):
+    """The agent's training bars, followed by bars with these returns."""
     return simulate.from_returns(np.append(RETURNS[:3999], returns))
 
 
@@ -53,9 +54,8 @@ def test_the_signal_matches_a_backtest_with_stops():
         with pytest.raises(DataError, match=r"whole path .* about [45],\d{3} more earlier bars"):
             signal(agent, MARKET.bars[-1900:], position)
     targets = backtest(agent, MARKET.span(600, 700)).targets
-    assert [signal(agent, MARKET.span(0, 601 + row)).target for row in range(0, 100, 9)] == targets[
-        ::9
-    ].tolist()
+    for row in range(0, 100, 9):
+        assert signal(agent, MARKET.span(0, 601 + row)).target == targets.iloc[row]
 
 
 def test_a_custom_feature_with_a_long_memory_refuses_a_short_file():
@@ -69,10 +69,8 @@ def test_an_unchanged_market_is_kept(agent):
     health = monitor(agent, MARKET.span(0, 4500))
     assert (health.advice, health.bars, health.performance.flag) == ("keep", 500, None)
     assert monitor(agent, MARKET.bars[4000:4500]).scores.equals(health.scores)
-    assert (
-        health.similar["trained_on"].tolist()
-        == (health.similar["from"] <= MARKET.index[3999]).tolist()
-    )
+    starts_in_training = health.similar["from"] <= MARKET.index[3999]
+    assert health.similar["trained_on"].tolist() == starts_in_training.tolist()
     assert health.similar["to"].max() < MARKET.index[4250]
 
 
@@ -105,14 +103,13 @@ def test_too_few_new_bars(agent):
 def test_any_outputs_can_be_monitored():
     market = simulate.random_walk(3000)
     close = market.bars["close"]
-    errors = np.log(
-        close.shift(-1) / goldenv.baselines.rolling_forecast(goldenv.baselines.Naive(), close)
-    )
+    forecasts = goldenv.baselines.rolling_forecast(goldenv.baselines.Naive(), close)
+    errors = np.log(close.shift(-1) / forecasts)
     assert not monitor(errors[:2500], errors[2500:]).drift
     sluggish = errors[2500:].ewm(alpha=0.4).mean() * 2
-    assert {"autocorrelation", "ARMA structure"} <= set(
-        *monitor(errors[:2500], sluggish).spans[0].moved.values()
-    )
+    span = monitor(errors[:2500], sluggish).spans[0]
+    [failed_tests] = span.moved.values()
+    assert {"autocorrelation", "ARMA structure"} <= set(failed_tests)
 
 
 def test_a_trend_is_followed_out_of_the_training_range():
