@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -11,15 +11,20 @@ from goldenv.cli.output import Output
 from goldenv.errors import SettingError
 from goldenv.files import write_atomically
 
+if TYPE_CHECKING:
+    from goldenv.agents import Agent
+    from goldenv.monitoring.signals import Signal
+
 AgentFile = Annotated[str, Argument(metavar="AGENT", help="A file from goldenv train.")]
 RecentData = Annotated[str, Option(metavar="FILE", help="Prices up to now.")]
 STUDY_ONLY = ("algos", "policies", "seeds", "folds", "train_fraction", "rolling", "gap", "tune")
+KEEP = 0
 RETRAIN = 1
 
 
 def train(
     output: Output,
-    reading: dict[str, Any],
+    reading: options.Values,
     out: Annotated[Path, Option(metavar="AGENT", help="The file to write.")],
     data: options.Data = None,
     algo: Annotated[
@@ -38,13 +43,9 @@ def train(
     ] = False,
 ) -> None:
     """Train one agent and save it."""
-    from goldenv.cli import settings
-    from goldenv.market import quality
+    from goldenv.cli import loading, settings
 
-    if out.is_dir() or (out.exists() and out.stat().st_size and not overwrite):
-        raise SettingError(
-            f"{out} exists: choose another name" + ", or pass --overwrite" * out.is_file()
-        )
+    _check_free(out, overwrite)
     given = {
         "data": data,
         "algo": algo,
@@ -53,30 +54,40 @@ def train(
         "costs": costs,
         "allow_jumps": allow_jumps,
     }
-    market, arguments = settings.prepare(
-        output, settings.gather(config, assignments, feature, **given, **reading)
-    )
-
+    chosen = settings.gather(config, assignments, feature, **given, **reading)
+    market, arguments = loading.prepare(output, chosen)
     if wrong := [name for name in STUDY_ONLY if name in arguments]:
         raise SettingError(f"train makes one agent, so leave out these settings of run: {wrong}")
+    loading.note_spikes(output, market)
 
-    if spikes := quality.describe_spikes(market):
-        output.note(spikes)
-
-    from goldenv import agents
+    from goldenv import agents  # only now, so that bad input is refused without waiting for torch
 
     agent = agents.train(market, **arguments)
     agent.save(out)
+    _show_trained(output, agent, out)
+
+
+def _check_free(out: Path, overwrite: bool) -> None:
+    if out.is_dir():
+        raise SettingError(f"{out} exists: choose another name")
+    if out.exists() and out.stat().st_size and not overwrite:
+        raise SettingError(f"{out} exists: choose another name, or pass --overwrite")
+
+
+def _show_trained(output: Output, agent: "Agent", out: Path) -> None:
     [member] = agent.members
     output.document(
-        {"file": out, "algo": agent.algo, "seed": member.seed, "training": asdict(agent.training)}
-        | {
+        {
+            "file": out,
+            "algo": agent.algo,
+            "seed": member.seed,
+            "training": asdict(agent.training),
             "skilled": member.skilled,
             "validation_sharpe": member.validation_sharpe,
             "curve": member.curve,
         }
     )
-    outcome = f"It showed {'' if member.skilled else 'no '}timing skill"
+    outcome = "It showed timing skill" if member.skilled else "It showed no timing skill"
     if not agent.trusted:
         outcome += ", so the agent always holds gold (--set fallback=false keeps the network)"
     output.text(
@@ -87,7 +98,7 @@ def train(
 
 def signal(
     output: Output,
-    reading: dict[str, Any],
+    reading: options.Values,
     agent: AgentFile,
     data: RecentData,
     position: Annotated[float | None, Option(help="The fraction of equity really held.")] = None,
@@ -97,51 +108,55 @@ def signal(
     custom: options.Custom = None,
 ) -> None:
     """Show the position to hold over the next bar."""
-    from goldenv.cli import settings
-    from goldenv.market import clock
+    from goldenv.cli import loading
     from goldenv.monitoring import signals
 
-    market = settings.read_market(output, data, reading)
-    answer = signals.signal(settings.load_agent(agent, custom), market, position, equity)
+    market = loading.read_market(output, data, reading)
+    loaded = loading.load_agent(agent, custom)
+    answer = signals.signal(loaded, market, position, equity)
+    _show_signal(output, answer, position_was_given=position is not None)
+
+
+def _show_signal(output: Output, answer: "Signal", *, position_was_given: bool) -> None:
+    from goldenv.market import clock
+
     output.document(asdict(answer))
-    source = "as given" if position is not None else "on the agent's own path"
-    sized = (
-        f", which is {answer.exposure:+.2f} of equity"
-        if answer.exposure != answer.target
-        else " of equity"
-    )
+    source = "as given" if position_was_given else "on the agent's own path"
+    target = f"{answer.target:+.2f}"
+    if answer.exposure != answer.target:
+        target += f", which is {answer.exposure:+.2f}"
     output.text(
         f"Last bar   {clock.show(answer.time)}, close {answer.close:,.2f}",
         f"Position   {answer.position:+.2f}, {source}",
-        f"Target     {answer.target:+.2f}{sized}",
+        f"Target     {target} of equity",
     )
     if answer.ounces is not None:
-        output.text(
-            f"Size       {answer.ounces:+,.3f} oz, or {answer.lots:+,.3f} lots of "
-            f"{answer.lot_ounces:g} oz"
-        )
+        lots = f"{answer.lots:+,.3f} lots of {answer.lot_ounces:g} oz"
+        output.text(f"Size       {answer.ounces:+,.3f} oz, or {lots}")
     if answer.forecasts:
         output.text("", "Forecasts of the next bar's return:")
-        output.text(*(f"  {name:25}{value:+z.3%}" for name, value in answer.forecasts.items()))
+    for name, value in answer.forecasts.items():
+        output.text(f"  {name:25}{value:+z.3%}")
     output.text(*answer.notes)
 
 
 def monitor(
     output: Output,
-    reading: dict[str, Any],
+    reading: options.Values,
     agent: AgentFile,
     data: RecentData,
     html: Annotated[Path | None, Option(metavar="FILE", help="Also write a page.")] = None,
     custom: options.Custom = None,
 ) -> int:
     """Look for drift since training. Exits 0 for "keep" and 1 for "retrain"."""
-    from goldenv.cli import settings
+    from goldenv.cli import loading
     from goldenv.monitoring import monitors
-    from goldenv.report import pages, tables
+    from goldenv.report import pages, sentences, tables
 
     if html and html.suffix.lower() not in (".html", ".htm"):
         raise SettingError(f"--html takes a name that ends in .html, not {html}")
-    market, loaded = settings.read_market(output, data, reading), settings.load_agent(agent, custom)
+    market = loading.read_market(output, data, reading)
+    loaded = loading.load_agent(agent, custom)
     health = monitors.monitor(loaded, market)
     if html:
         write_atomically(html, pages.health_page(health, f"{loaded!r}. Now {market}"))
@@ -149,5 +164,5 @@ def monitor(
     if not health.similar.empty:
         output.text("The past periods most like the present, with their Sharpe ratios:")
         output.table(tables.similar(health.similar))
-    output.text(*tables.findings(health), "", str(health))
-    return RETRAIN if health.drift else 0
+    output.text(*sentences.health(health), "", str(health))
+    return RETRAIN if health.drift else KEEP

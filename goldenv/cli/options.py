@@ -11,8 +11,13 @@ from typer import Option
 
 from goldenv.cli.output import Output
 
+Values = dict[str, Any]
+"""Settings by name, as the user gave them. The library checks their types."""
+Command = Callable[..., int | None]
+"""Returns its exit status, or None for success."""
 
-def _text(flag: str, metavar: str, description: str) -> Any:
+
+def _text(flag: str, metavar: str, description: str) -> object:
     return Annotated[str | None, Option(flag, metavar=metavar, help=description)]
 
 
@@ -68,27 +73,38 @@ READING = {
 """The options of `load_market`."""
 
 
-def with_data_options(command: Callable[..., int | None]) -> Callable[..., int | None]:
+def only_given(values: Values) -> Values:
+    """Without the options that were left off the command line."""
+    return {name: value for name, value in values.items() if value not in (None, [])}
+
+
+def with_data_options(command: Command) -> Command:
     """Give a command `--json` and the READING options, as its `output` and `reading` arguments."""
 
     @functools.wraps(command)
-    def run(as_json: bool, **given: Any) -> int | None:
-        reading = {name: value for name in READING if (value := given.pop(name)) not in (None, [])}
+    def run(as_json: bool, **given: object) -> int | None:
+        reading = only_given({name: given[name] for name in READING})
+        own = {name: value for name, value in given.items() if name not in READING}
         output = Output(as_json)
         with contextlib.redirect_stdout(sys.stderr):  # a policy's prints must not spoil the JSON
-            return command(output=output, reading=reading, **given)
+            return command(output=output, reading=reading, **own)
 
+    # Typer has no way to share options, and finds them in a function's signature.
+    parameters = _own_parameters(command) + _shared_parameters()
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
+
+
+def _own_parameters(command: Command) -> list[inspect.Parameter]:
+    parameters = inspect.signature(command).parameters.values()
+    return [parameter for parameter in parameters if parameter.name not in ("output", "reading")]
+
+
+def _shared_parameters() -> list[inspect.Parameter]:
     kind = inspect.Parameter.KEYWORD_ONLY
-    own = [
-        p
-        for p in inspect.signature(command).parameters.values()
-        if p.name not in ("output", "reading")
-    ]
-    shared = [
+    reading = [
         inspect.Parameter(name, kind, default=None, annotation=hint)
         for name, hint in READING.items()
     ]
-    shared.append(inspect.Parameter("as_json", kind, default=False, annotation=Json))
-    run.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *shared)}
-    return run
+    return [*reading, inspect.Parameter("as_json", kind, default=False, annotation=Json)]

@@ -4,16 +4,28 @@ import json
 import shutil
 import sys
 import textwrap
-from typing import Any
+from collections.abc import Container, Mapping
+from typing import TYPE_CHECKING
 
 from goldenv.files import plain_json
 
+if TYPE_CHECKING:
+    from goldenv.report.tables import Table
+
+WIDEST_TEXT = 100
+WIDEST_TABLE = 400
+"""Wide enough never to cut a number short."""
+
 
 class Output:
-    def __init__(self, as_json: bool) -> None:
-        self._as_json, self._stream = as_json, sys.stdout
+    """A command gives both forms of its result, and only the one that was asked for is printed."""
 
-    def document(self, content: dict[str, Any]) -> None:
+    def __init__(self, as_json: bool) -> None:
+        self._as_json = as_json
+        self._stream = sys.stdout
+
+    def document(self, content: Mapping[str, object]) -> None:
+        """The result for programs."""
         if self._as_json:
             print(json.dumps(plain_json(content), indent=2), file=self._stream)
 
@@ -25,33 +37,43 @@ class Output:
         self._stream.flush()
 
     def text(self, *paragraphs: str) -> None:
-        width = min(100, shutil.get_terminal_size().columns)
-        for paragraph in () if self._as_json else paragraphs:
-            wraps = self._stream.isatty() and len(paragraph) > width
-            self._write(
-                textwrap.fill(paragraph, width, break_long_words=False, break_on_hyphens=False)
-                if wraps
-                else paragraph
-            )
+        """Paragraphs for people, wrapped on a terminal."""
+        if self._as_json:
+            return
+        for paragraph in paragraphs:
+            self._write(self._wrapped(paragraph))
 
-    def table(self, table: Any, marked: Any = ()) -> None:
+    def table(self, table: "Table", marked: Container[str] = ()) -> None:
+        """A table for people. The rows whose names are `marked` stand out."""
         if self._as_json:
             return
         from rich import box
         from rich.console import Console
-        from rich.table import Table
+        from rich.table import Table as RichTable
 
-        shown = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-        for place, heading in enumerate(table.header):
-            shown.add_column(heading, justify="right" if place else "left")
-        for row in table.rows:
-            shown.add_row(*row, style="bold cyan" if row[0] in marked else None)
-        # Wide enough never to cut a number short. Names are users' text, not markup.
-        console = Console(file=self._stream, width=400, markup=False, emoji=False, highlight=False)
+        shown = RichTable(
+            box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True
+        )
+        shown.add_column(table.header[0], justify="left")
+        for heading in table.header[1:]:
+            shown.add_column(heading, justify="right")
+        for name, *cells in table.rows:
+            shown.add_row(name, *cells, style="bold cyan" if name in marked else None)
+        # Names are users' text, not markup.
+        console = Console(
+            file=self._stream, width=WIDEST_TABLE, markup=False, emoji=False, highlight=False
+        )
         with console.capture() as captured:
             console.print(shown)
         self._write(f"\n{captured.get()}")
 
+    def _wrapped(self, paragraph: str) -> str:
+        width = min(WIDEST_TEXT, shutil.get_terminal_size().columns)
+        if not self._stream.isatty() or len(paragraph) <= width:
+            return paragraph
+        return textwrap.fill(paragraph, width, break_long_words=False, break_on_hyphens=False)
+
     def _write(self, text: str) -> None:
         encoding = self._stream.encoding or "utf-8"  # a Windows pipe cannot hold every name
-        print(text.encode(encoding, "replace").decode(encoding), file=self._stream)
+        printable = text.encode(encoding, "replace").decode(encoding)
+        print(printable, file=self._stream)

@@ -1,16 +1,23 @@
 """`goldenv run`."""
 
-from typing import Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from goldenv.cli import options
 from goldenv.cli.output import Output
 
+if TYPE_CHECKING:
+    from goldenv.study.outcome import Study
+
+NOT_REPEATED = ("out", "jobs", "cluster", "costs")
+"""Left out of the saved settings: where the run took place, and costs, which it saves in full."""
+
 
 def run(
     output: Output,
-    reading: dict[str, Any],
+    reading: options.Values,
     data: options.Data = None,
     policy: Annotated[
         list[str] | None,
@@ -43,10 +50,8 @@ def run(
     ] = None,
 ) -> None:
     """Train agents and compare them with the baselines."""
-    from goldenv.cli import settings
+    from goldenv.cli import loading, settings
     from goldenv.comparing.compare import compare
-    from goldenv.market import quality
-    from goldenv.report import tables
 
     given = {
         "data": data,
@@ -55,8 +60,6 @@ def run(
         "seeds": seeds,
         "steps": steps,
         "out": out,
-    }
-    given |= {
         "costs": costs,
         "folds": folds,
         "tune": tune,
@@ -68,27 +71,35 @@ def run(
     chosen = settings.gather(config, assignments, feature, **given, **reading)
     if chosen.get("algos") in (["none"], "none"):
         chosen["algos"] = []
-    market, arguments = settings.prepare(output, chosen)
-    if spikes := quality.describe_spikes(market):
-        output.note(spikes)
-    policies = settings.load_policies(
-        arguments.pop("policies", []), arguments.pop("custom", None), arguments.get("algos", "ppo")
+    market, arguments = loading.prepare(output, chosen)
+    loading.note_spikes(output, market)
+    policies = loading.load_policies(
+        references=arguments.pop("policies", []),
+        custom=arguments.pop("custom", None),
+        algos=arguments.get("algos", "ppo"),
     )
     arguments.setdefault("out", "runs/{id}")
     study = compare(market, policies, **arguments)
-    study.setup["settings"] |= {
-        k: v for k, v in chosen.items() if k not in ("out", "jobs", "cluster", "costs")
-    }
+    # Only the command knows the files that the data and the user's code came from.
+    repeated = {name: value for name, value in chosen.items() if name not in NOT_REPEATED}
+    study.setup["settings"] |= repeated
     folder = study.save()
+    _show(output, study, folder)
+
+
+def _show(output: Output, study: "Study", folder: Path) -> None:
+    from goldenv.report import sentences, tables
+
     output.document(study.to_dict() | {"folder": folder})
     output.text(f"{study.heading}. Return, volatility and turnover are yearly.")
-    output.table(tables.ranking(study, intervals=False), study.verdicts)
-    output.text(*(tables.seeds(name, record) for name, record in study.agents.items()))
+    output.table(tables.ranking(study, intervals=False), marked=study.verdicts)
+    for name, record in study.agents.items():
+        output.text(sentences.seeds(name, record))
     output.text(
         "Sharpe ratios under worse conditions, the cost of a fill that would take the whole "
         "return, and the chance that the Sharpe ratio is truly above zero, allowing for the trials:"
     )
-    output.table(tables.fragility(study), study.verdicts)
+    output.table(tables.fragility(study), marked=study.verdicts)
     output.text(f"Report: {folder / 'report.html'}")
     for verdict in study.verdicts.values():
         output.text("", str(verdict))

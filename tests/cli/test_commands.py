@@ -42,13 +42,9 @@ def cli(capsys):
     def run(command, status=0):
         assert main(command.split()) == status
         printed = capsys.readouterr()
-        return (
-            json.loads(printed.out)
-            if "--json" in command
-            else printed.out
-            if status < 2
-            else printed.err
-        )
+        if "--json" in command:
+            return json.loads(printed.out)
+        return printed.out if status < 2 else printed.err
 
     return run
 
@@ -66,13 +62,16 @@ def test_run_prints_a_verdict_and_its_settings_repeat_it(cli):
 
 
 def test_run_resumes_after_a_kill(cli):
+    def saved_agents():
+        return len(list(Path("killed").glob("agents/*.agent")))
+
     command = f"run {SMALL} --seeds 4 --steps 60000 --set fallback=false --json --out"
     for interruption in (signal.SIGINT, signal.SIGKILL):
-        done = len(list(Path("killed").glob("agents/*.agent")))
+        done = saved_agents()
         process = subprocess.Popen(
             [sys.executable, "-m", "goldenv", *command.split(), "killed"], stderr=subprocess.PIPE
         )
-        while len(list(Path("killed").glob("agents/*.agent"))) == done and process.poll() is None:
+        while saved_agents() == done and process.poll() is None:
             time.sleep(0.01)
         process.send_signal(interruption)
         assert b"Traceback" not in process.communicate()[1]
@@ -81,10 +80,8 @@ def test_run_resumes_after_a_kill(cli):
 
 
 def test_train_signal_monitor_and_run_share_an_agent(cli):
-    train = (
-        "train --data prices.csv --end 2001-06-30 --steps 20000 --feature my.py:change --out "
-        "a.agent"
-    )
+    data = "--data prices.csv --end 2001-06-30"
+    train = f"train {data} --steps 20000 --feature my.py:change --out a.agent"
     assert cli(f"{train} --set fallback=false --json")["training"]["last"] == "2001-06-29 00:00:00"
     assert "exists" in cli(train, 2)
     assert "--custom FILE.py:change" in cli("signal a.agent --data prices.csv", 2)
@@ -106,7 +103,9 @@ def test_train_signal_monitor_and_run_share_an_agent(cli):
 
 def test_inspect_and_forecast(cli):
     found = cli("inspect prices.csv --timeframe 1w --json")
-    assert (found["bars"], found["bar_size"], found["columns"]["close"]) == (239, "7 days", "close")
+    assert found["bars"] == 239
+    assert found["bar_size"] == "7 days"
+    assert found["columns"]["close"] == "close"
     assert "261 bars a year" in cli("inspect prices.csv")
     scores = cli("forecast --data prices.csv --model ses --horizon 2 --plot f.png --json")
     assert {model["model"] for model in scores["models"]} == {"naive", "ses"}
@@ -117,9 +116,8 @@ def test_inspect_and_forecast(cli):
 def test_a_cash_rate_file_is_in_percent(cli):
     Path("bills.csv").write_text("DATE,DTB3\n1999-01-01,5.00\n")
     table = cli("run --data prices.csv --algo none --set cash_rate=bills.csv --json")["table"]
-    assert next(row for row in table if row["name"] == "flat")["annual_return"] == pytest.approx(
-        0.0513, abs=1e-3
-    )
+    [flat] = [row for row in table if row["name"] == "flat"]
+    assert flat["annual_return"] == pytest.approx(0.0513, abs=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -161,7 +159,7 @@ def test_help_loads_nothing_heavy():
     assert not {"pandas", "numba", "torch", "scipy"} & set(printed)
 
 
-def test_a_benchmark_can_be_judged_by_name(cli):
+def test_a_baseline_can_be_judged_by_name(cli):
     found = cli("run --data prices.csv --algo none --policy momentum --policy drift --json")
     assert set(found["verdicts"]) == {"momentum_custom", "drift"}
 
@@ -182,6 +180,7 @@ def test_a_refusal_after_reading_is_still_one_line(cli):
         ("--set algos=5", "algo must be"),
         ("--set policies=5", "no agent file"),
         ("--set market=3", "--data"),
+        ("--set reward={a=1}", "FILE.py:NAME"),
     ],
 )
 def test_odd_code_and_settings_get_one_line(cli, options, message):
