@@ -10,7 +10,7 @@ import itertools
 import pickle
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 import cloudpickle
@@ -30,8 +30,11 @@ class _Saved:
     kind: Kind
     parts: Contents
 
+    def read_again(self) -> Contents:
+        return self.kind.read(self.holder)
+
     def restore(self) -> None:
-        for key in contents.differing(self.kind, self.parts, self.kind.read(self.holder)):
+        for key in contents.differing(self.kind, self.parts, self.read_again()):
             self.kind.write(self.holder, key, self.parts.get(key, ABSENT))
 
 
@@ -40,8 +43,8 @@ class _Trace:
     """The parts of one object that runs have changed: as they were, and as they were left."""
 
     holder: object
-    before: Contents
-    after: Contents
+    before: Contents = field(default_factory=dict)
+    after: Contents = field(default_factory=dict)
 
 
 _TRACES: dict[int, _Trace] = {}
@@ -55,10 +58,12 @@ class Start:
         self._start: list[_Saved] = []
         self._as_found: list[_Saved] = []
         for found in reachable.walk(function):
-            if kind := contents.kind_of(found):
-                if id(found.value) in _TRACES:
-                    self._undo(found.value, kind, found.keys)
-                self._start.append(_Saved(found.value, kind, kind.read(found.value)))
+            kind = contents.kind_of(found)
+            if kind is None:
+                continue
+            if id(found.value) in _TRACES:
+                self._undo(found.value, kind, found.keys)
+            self._start.append(_Saved(found.value, kind, kind.read(found.value)))
 
     def restore(self) -> None:
         """Go back to the start."""
@@ -75,7 +80,7 @@ class Start:
         """Drop the notes of earlier runs' changes, now that they are undone for good."""
         for saved in self._as_found:
             trace = _TRACES[id(saved.holder)]
-            for key in saved.parts | saved.kind.read(saved.holder):
+            for key in saved.parts | saved.read_again():
                 trace.before.pop(key, None)
                 trace.after.pop(key, None)
 
@@ -83,18 +88,17 @@ class Start:
         """An iterator cannot be rewound, so keep each one unused and give the run a branch."""
         for saved in self._start:
             for key, part in saved.parts.items():
-                kind = type(part)
-                is_plain = kind.__module__ == "itertools" or kind in _SEQUENCE_ITERATORS
-                if is_plain and isinstance(part, Iterator):
-                    saved.parts[key] = itertools.tee(part, 1)[0]
-                    saved.kind.write(saved.holder, key, copy.copy(saved.parts[key]))
+                if isinstance(part, Iterator) and _is_plain_iterator(part):
+                    [unused] = itertools.tee(part, 1)
+                    saved.parts[key] = unused
+                    saved.kind.write(saved.holder, key, copy.copy(unused))
 
     def note_changes(self) -> None:
         """Leave the state as it is, for the next run to undo."""
         for saved in self._start:
-            now = saved.kind.read(saved.holder)
+            now = saved.read_again()
             for key in contents.differing(saved.kind, saved.parts, now):
-                trace = _TRACES.setdefault(id(saved.holder), _Trace(saved.holder, {}, {}))
+                trace = _TRACES.setdefault(id(saved.holder), _Trace(saved.holder))
                 trace.before[key] = saved.parts.get(key, ABSENT)
                 trace.after[key] = now.get(key, ABSENT)
 
@@ -102,9 +106,11 @@ class Start:
         trace = _TRACES[id(holder)]
         now = kind.read(holder)
         self._as_found.append(_Saved(holder, kind, now))
-        left = {key: part for key, part in trace.after.items() if part is not ABSENT}
+        as_left = {key: part for key, part in trace.after.items() if part is not ABSENT}
         for key, part in trace.before.items():
-            if contents.same_part(kind, key, left, now) and (keys is None or key in keys):
+            is_reachable = keys is None or key in keys
+            # A part that is not as the run left it has been changed by the user, and stays.
+            if is_reachable and contents.same_part(kind, key, as_left, now):
                 kind.write(holder, key, part)
 
 
@@ -139,6 +145,12 @@ def stand_in(function: T) -> Iterator[T]:
         except Exception:  # it holds something that cannot be copied, such as a connection
             spare = function
         yield spare
+
+
+def _is_plain_iterator(iterator: Iterator[object]) -> bool:
+    """Whether it only counts or lists values, unlike a file or a generator."""
+    kind = type(iterator)
+    return kind.__module__ == "itertools" or kind in _SEQUENCE_ITERATORS
 
 
 def _drop_unused_traces() -> None:

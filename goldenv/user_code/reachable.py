@@ -2,12 +2,9 @@
 
 import dis
 import functools
-import os
 import sys
-import sysconfig
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
-from pathlib import Path
 from types import (
     BuiltinMethodType,
     CellType,
@@ -20,17 +17,13 @@ from types import (
 )
 from typing import Any, NamedTuple
 
-from goldenv import baselines
+from goldenv.user_code.ownership import is_library_file, is_users
 
+ROOT = "itself"
+"""The name of the value from which a walk starts."""
 SEQUENCES = (list, tuple, set, frozenset, deque)
 _ATOMS = (int, float, complex, str, bytes, type(None))
 _MODEL_METHODS = ("fit", "partial_fit", "learn_one", "predict", "state_dict")
-_LIBRARIES = (
-    "<frozen",
-    *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
-    f"{Path(__file__).parents[1]}{os.sep}",
-    *baselines.__path__,
-)
 
 
 class Found(NamedTuple):
@@ -43,6 +36,15 @@ class Found(NamedTuple):
     in_model: bool = False
     """Whether it is part of a library's model, all of whose parts are state."""
     is_namespace: bool = False
+    """Whether it is a dict whose keys are the names of variables or attributes."""
+
+
+class _Names(NamedTuple):
+    """The names that a piece of code uses."""
+
+    globals: frozenset[str]
+    all: frozenset[str]
+    """With those of attributes and of imports."""
 
 
 def walk(root: object, enter: Callable[[Found], bool] = lambda found: True) -> Iterator[Found]:
@@ -52,7 +54,7 @@ def walk(root: object, enter: Callable[[Found], bool] = lambda found: True) -> I
     connections and loggers, are not. A value is looked into only after the caller has dealt with
     it, and only if `enter` agrees.
     """
-    waiting = deque([Found("itself", root)])
+    waiting = deque([Found(ROOT, root)])
     seen: dict[tuple[int, object], object] = {}  # holding each value keeps its id in use
     while waiting:
         found = waiting.popleft()
@@ -65,18 +67,6 @@ def walk(root: object, enter: Callable[[Found], bool] = lambda found: True) -> I
             waiting.extend(part for part in _parts(found) if not isinstance(part.value, _ATOMS))
 
 
-def is_users(thing: type | ModuleType) -> bool:
-    """Whether a class or a module is the user's own, and not an installed library's."""
-    name = thing.__name__ if isinstance(thing, ModuleType) else str(thing.__module__)
-    if name == "__main__":
-        return True
-    package = name.partition(".")[0]
-    module = thing if isinstance(thing, ModuleType) else sys.modules.get(package)
-    if file := getattr(module, "__dict__", {}).get("__file__"):
-        return package != "goldenv" and not str(file).startswith(_LIBRARIES)
-    return package not in sys.stdlib_module_names
-
-
 def content_of(cell: CellType) -> object:
     """A closure's variable; None if it has no value yet."""
     try:
@@ -87,16 +77,34 @@ def content_of(cell: CellType) -> object:
 
 def slots_of(value: object) -> dict[str, object]:
     """The attributes that an object keeps outside its `__dict__`."""
+    slots = {}
+    for owner in type(value).__mro__:
+        if "__slots__" not in vars(owner):
+            continue
+        for name, member in vars(owner).items():
+            if isinstance(member, MemberDescriptorType) and hasattr(value, name):
+                slots[name] = getattr(value, name)
+    return slots
+
+
+def class_attributes(owner: type) -> dict[str, object]:
+    """A class's methods and variables, without Python's own bookkeeping."""
     return {
-        name: getattr(value, name)
-        for owner in type(value).__mro__
-        if "__slots__" in vars(owner)
-        for name, member in vars(owner).items()
-        if isinstance(member, MemberDescriptorType) and hasattr(value, name)
+        name: value
+        for name, value in vars(owner).items()
+        if isinstance(value, FunctionType) or not name.startswith(("__", "_abc_"))
     }
 
 
+def entries(mapping: Mapping[Any, object], keys: frozenset[str] | None) -> dict[object, object]:
+    """A copy of a mapping, or of its entries for `keys`."""
+    if keys is None:
+        return dict(mapping)
+    return {key: mapping[key] for key in sorted(keys) if key in mapping}
+
+
 def _parts(found: Found) -> Iterator[Found]:
+    """The values that are one step away."""
     name = found.name
     value = found.value
     if isinstance(value, FunctionType):
@@ -127,15 +135,6 @@ def _parts(found: Found) -> Iterator[Found]:
         yield from _attributes(found)
 
 
-def class_attributes(owner: type) -> dict[str, object]:
-    """A class's methods and variables, without Python's own bookkeeping."""
-    return {
-        name: value
-        for name, value in vars(owner).items()
-        if isinstance(value, FunctionType) or not name.startswith(("__", "_abc_"))
-    }
-
-
 def _items(found: Found) -> Iterator[Found]:
     value = found.value
     if isinstance(value, dict):
@@ -146,29 +145,23 @@ def _items(found: Found) -> Iterator[Found]:
         yield from (Found(found.name, item, in_model=found.in_model) for item in list(value))
 
 
-def entries(mapping: Mapping[Any, object], keys: frozenset[str] | None) -> dict[object, object]:
-    """A copy of a mapping, or of its entries for `keys`."""
-    if keys is None:
-        return dict(mapping)
-    return {key: mapping[key] for key in sorted(keys) if key in mapping}
-
-
 def _attributes(found: Found) -> Iterator[Found]:
     value = found.value
     kind = type(value)
-    own = getattr(value, "__dict__", None)
+    namespace = getattr(value, "__dict__", None)
     if is_users(kind) or kind is SimpleNamespace:
         in_model = found.in_model
-    elif isinstance(own, dict) and "__wrapped__" in own:  # a cache or a compiler round a function
-        yield Found(found.name, own["__wrapped__"])
+    elif isinstance(namespace, dict) and "__wrapped__" in namespace:
+        yield Found(found.name, namespace["__wrapped__"])  # a cache or a compiler round a function
         return
     elif _is_model_part(found):
-        in_model = any(hasattr(kind, method) for method in _MODEL_METHODS) or found.in_model
+        in_model = found.in_model or _has_model_method(kind)
     else:
         return
-    if isinstance(own, dict):
-        yield Found(found.name, own, in_model=in_model, is_namespace=True)
-    yield from (Found(key, item, in_model=in_model) for key, item in slots_of(value).items())
+    if isinstance(namespace, dict):
+        yield Found(found.name, namespace, in_model=in_model, is_namespace=True)
+    for name, item in slots_of(value).items():
+        yield Found(name, item, in_model=in_model)
     yield Found(found.name, kind)
 
 
@@ -179,48 +172,66 @@ def _is_model_part(found: Found) -> bool:
         return False
     if kind.__module__ == "goldenv.market.market":  # it never changes, and its cache must stay
         return False
-    has_method = any(hasattr(kind, method) for method in _MODEL_METHODS)
-    return found.in_model or has_method or callable(found.value)
+    return found.in_model or _has_model_method(kind) or callable(found.value)
+
+
+def _has_model_method(kind: type) -> bool:
+    return any(hasattr(kind, method) for method in _MODEL_METHODS)
 
 
 def _function_parts(function: FunctionType) -> Iterator[Found]:
-    code = function.__code__
-    cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
-    yield from (Found(name, cell) for name, cell in cells.items())
-    arguments = reversed(code.co_varnames[: code.co_argcount])
-    defaults = dict(zip(arguments, reversed(function.__defaults__ or ()), strict=False))
-    yield from (Found(name, default) for name, default in defaults.items())
+    for name, cell in _closure(function).items():
+        yield Found(name, cell)
+    for name, default in _defaults(function).items():
+        yield Found(name, default)
     yield Found(function.__name__, function.__kwdefaults__, is_namespace=True)
     yield Found(function.__name__, vars(function), is_namespace=True)
-    if code.co_filename.startswith(_LIBRARIES):
+    if is_library_file(function.__code__.co_filename):
         return
-    names = _names_in(code)
-    yield Found(function.__name__, function.__globals__, names.globals, is_namespace=True)
+    names = _names_in(function.__code__)
+    yield Found(function.__name__, function.__globals__, keys=names.globals, is_namespace=True)
+    for module in _users_modules(function, names):
+        yield Found(module.__name__, vars(module), keys=names.all, is_namespace=True)
+
+
+def _closure(function: FunctionType) -> dict[str, CellType]:
+    return dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+
+
+def _defaults(function: FunctionType) -> dict[str, object]:
+    """The defaults of positional arguments, which belong to the last of them."""
+    code = function.__code__
+    arguments = code.co_varnames[: code.co_argcount]
+    defaults = function.__defaults__ or ()
+    return dict(zip(reversed(arguments), reversed(defaults), strict=False))
+
+
+def _users_modules(function: FunctionType, names: _Names) -> Iterator[ModuleType]:
+    """The user's modules that a function names, and those that it names through them."""
     nearby = [
         *entries(function.__globals__, names.globals).values(),
-        *(content_of(cell) for cell in cells.values()),
+        *(content_of(cell) for cell in _closure(function).values()),
         *(sys.modules.get(name) for name in sorted(names.all)),  # imported inside the function
     ]
     modules = [value for value in nearby if isinstance(value, ModuleType) and is_users(value)]
-    for module in modules:
-        yield Found(module.__name__, vars(module), names.all, is_namespace=True)
+    for module in modules:  # the list grows as submodules are found
+        yield module
         for value in entries(vars(module), names.all).values():
             if isinstance(value, ModuleType) and is_users(value) and value not in modules:
                 modules.append(value)
 
 
-class _Names(NamedTuple):
-    globals: frozenset[str]
-    all: frozenset[str]
-
-
 @functools.lru_cache(1024)
 def _names_in(code: CodeType) -> _Names:
     """Globals are told from attributes, since `view.bars` is no use of a global `bars`."""
-    steps = dis.get_instructions(code)
-    used = {step.argval for step in steps if step.opname.endswith(("_GLOBAL", "LOAD_NAME"))}
-    inner = [_names_in(constant) for constant in code.co_consts if isinstance(constant, CodeType)]
-    return _Names(
-        frozenset(used).union(*(names.globals for names in inner)),
-        frozenset(code.co_names).union(*(names.all for names in inner)),
-    )
+    global_names = set()
+    for instruction in dis.get_instructions(code):
+        if instruction.opname.endswith(("_GLOBAL", "LOAD_NAME")):
+            global_names.add(instruction.argval)
+    all_names = set(code.co_names)
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):  # a function or a comprehension inside this one
+            inner = _names_in(constant)
+            global_names |= inner.globals
+            all_names |= inner.all
+    return _Names(frozenset(global_names), frozenset(all_names))
