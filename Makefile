@@ -4,7 +4,7 @@ INSTALLED := .venv/installed
 PEERS := .venv-peers/installed
 BENCHMARKS ?= environment forecasters reading learning gold verdict lookahead monitoring study scale
 
-.PHONY: run test lint bench installs
+.PHONY: run test lint docs bench installs
 
 run: $(INSTALLED)
 	$(BIN)/goldenv run
@@ -16,6 +16,9 @@ lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+docs: $(INSTALLED)
+	$(BIN)/python docs/build_api.py
 
 bench: $(INSTALLED) $(PEERS)
 	set -e; for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py; done
