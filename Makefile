@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 PEERS := .venv-peers/installed
-BENCHMARKS ?= environment forecasters reading learning gold verdict lookahead monitoring study scale
+BENCHMARKS ?= environment forecasters reading learning gold verdict lookahead thresholds monitoring study scale
 
 .PHONY: run test lint docs bench installs
 

@@ -4,18 +4,17 @@ import json
 import os
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from goldenv.agents import storage
 from goldenv.agents.networks import opinions
 from goldenv.agents.snapshot import Snapshot
 from goldenv.arrays import Array, Floats
-from goldenv.backtesting.policy import Policy
+from goldenv.backtesting.policy import Caveat, Policy
 from goldenv.backtesting.run import Run
 from goldenv.engine.rules import BROKER
 from goldenv.engine.state import LIMIT
@@ -62,7 +61,7 @@ class Agent(Snapshot, Policy):
         """Its strategy. The broker's terms are the backtest's, so all policies pay alike."""
         return {name: value for name, value in vars(self.settings).items() if name not in BROKER}
 
-    def doubt(self, market: Market) -> str | None:
+    def caveat(self, market: Market) -> Caveat | None:
         if market.index[0] >= self.training.last:
             return None
         doubt = (
@@ -70,7 +69,7 @@ class Agent(Snapshot, Policy):
             "are not out of sample: start after that (--start, with --set train_fraction=0)"
         )
         warnings.warn(doubt, GoldenvWarning, stacklevel=4)
-        return doubt
+        return Caveat(doubt, maybe_in_sample=True)
 
     def observer(self, market: Market) -> Observer:
         """What the agent sees of a market, having checked that it is the kind it trained on."""
@@ -103,7 +102,9 @@ class Agent(Snapshot, Policy):
             run.follow(np.full(end - run.row, self._holding))
         elif self.settings.actions.continuous or len(observer.sight.states):
             run.ask(
-                lambda _: self.targets(*np.hsplit(run.observe(observer.sight)[None], [width])).item(),
+                lambda _: self.targets(
+                    *np.hsplit(run.observe(observer.sight)[None], [width])
+                ).item(),
                 end,
             )
         else:  # the position is all the state there is, so every case can be decided in a batch
@@ -139,8 +140,12 @@ class Agent(Snapshot, Policy):
         if settings.actions.continuous:
             return np.where(barred, 0.0, self._holding / settings.actions.largest_target)
         # The position nearest to flat; between two, the other side, which lifts the bar too.
-        flat = min(settings.actions.menu, key=lambda position: (abs(position), position * self._holding))
-        return np.asarray(settings.actions.menu == np.where(barred, flat, self._holding), dtype=float)
+        flat = min(
+            settings.actions.menu, key=lambda position: (abs(position), position * self._holding)
+        )
+        return np.asarray(
+            settings.actions.menu == np.where(barred, flat, self._holding), dtype=float
+        )
 
     @cached_property
     def _holding(self) -> float:

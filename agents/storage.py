@@ -16,9 +16,9 @@ import torch
 from stable_baselines3.common.torch_layers import FlattenExtractor
 
 from goldenv import __version__
-from goldenv.agents.snapshot import Member, Snapshot, Training
 from goldenv.agents.networks import Blueprint
 from goldenv.agents.recipes import RECIPES
+from goldenv.agents.snapshot import Member, Snapshot, Training
 from goldenv.arrays import Array
 from goldenv.errors import AgentError, GoldenvError
 from goldenv.features.observer import observation_space

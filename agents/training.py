@@ -21,20 +21,19 @@ from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepReturn
 
 from goldenv.agents.agent import Agent
-from goldenv.agents.snapshot import Training, reference_of
 from goldenv.agents.networks import Blueprint
 from goldenv.agents.recipes import Algo, Recipe, checked_hyperparameters, recipe_for
+from goldenv.agents.snapshot import Training, reference_of
 from goldenv.agents.validation import MOST_BARS, Checkpoints, choose
 from goldenv.agents.vec_env import GoldVecEnv
 from goldenv.errors import SettingError, import_extra
-from goldenv.features.observer import Observer
 from goldenv.market import quality
 from goldenv.market.loading import MarketLike, as_market
 from goldenv.options import TradingOptions
-from goldenv.validation import Count, Flag, Number, Whole, checked
 from goldenv.progress import progress as progress_bar
 from goldenv.settings import Settings
 from goldenv.user_code import memory
+from goldenv.validation import Count, Flag, Number, Whole, checked
 
 MIN_BARS = 100
 EPISODE_LENGTH = 256
@@ -76,7 +75,9 @@ def train(
     names = settings.observer(market).names  # computed here, so that both spans inherit them
     cut = len(market) - min(round(validation * len(market)), MOST_BARS)
     spans = market.span(0, cut), market.span(cut - 1, len(market))
-    arguments: dict[str, Any] = {"device": device, "seed": seed} | checked_hyperparameters(recipe, hyperparameters)
+    arguments: dict[str, Any] = {"device": device, "seed": seed} | checked_hyperparameters(
+        recipe, hyperparameters
+    )
     if tensorboard is not None:
         import_extra("tensorboard", "tensorboard")
         arguments["tensorboard_log"] = str(tensorboard)
@@ -108,7 +109,9 @@ def train(
 def settings_for(algo: Algo, options: Mapping[str, Any]) -> Settings:
     """The environment's settings, with the kind of action that the algorithm needs."""
     name, recipe = recipe_for(algo)
-    settings = Settings.of(({"positions": "continuous"} if recipe.continuous else {}) | dict(options))
+    settings = Settings.of(
+        ({"positions": "continuous"} if recipe.continuous else {}) | dict(options)
+    )
     if recipe.continuous not in (None, settings.actions.continuous):
         needed = '"continuous"' if recipe.continuous else "a list of numbers"
         raise SettingError(f"{name} needs positions to be {needed}")

@@ -8,16 +8,15 @@ from scipy import special
 from stable_baselines3.common.callbacks import BaseCallback
 
 from goldenv.agents.agent import Agent
-from goldenv.agents.snapshot import Member
 from goldenv.agents.networks import Weights, weights_of
+from goldenv.agents.snapshot import Member
 from goldenv.arrays import Floats
 from goldenv.backtesting.backtest import record
 from goldenv.backtesting.metrics import sharpe_ratio
 from goldenv.backtesting.policies import as_policy
 from goldenv.backtesting.policy import Policy
-from goldenv.market.volatility import bar_volatility
-from goldenv.features.observer import Observer
 from goldenv.market.market import Market
+from goldenv.market.volatility import bar_volatility
 from goldenv.settings import Settings
 
 CHECKPOINTS = 8

@@ -20,7 +20,7 @@ def make(): return gymnasium.make("goldenv/GoldTrading-v0", market=market)
 PYTHON = {
     "load_market": "WORK\ngoldenv.load_market('prices.csv')",
     "default features": "WORK\nmake()",
-    "backtest, a benchmark": "WORK\nbacktest('momentum', market)",
+    "backtest, a baseline": "WORK\nbacktest('momentum', market)",
     "backtest, a 50-bar rule on the view": "WORK\nbacktest(rule, market)",
     "backtest, vectorized and checked": "WORK\nbacktest(goldenv.vectorized(whole), market)",
     "backtest, an agent": "make(); agent = agents.load('a.agent')\nWORK\nbacktest(agent, market)",

@@ -4,12 +4,14 @@ import subprocess
 import sys
 import tempfile
 
+from joblib.externals.loky import get_reusable_executor
 from timing import SHARED, best_seconds, command_script, measure, table
 
 import goldenv
-from goldenv.features.selection import choose, feature_table
+from goldenv.agents.learner import AgentLearner
+from goldenv.features.selection import choose, feature_matrix
 from goldenv.study.plan import Plan
-from goldenv.study.training import Trainer
+from goldenv.study.walk_forward import WalkForward
 from goldenv.study.workers import workers
 
 HOURLY = SHARED / "long" / "xauusd_h1_mt5.csv"
@@ -27,8 +29,11 @@ def training(market, cores):
     """A default study's training, with the start of its other processes."""
 
     def job():
-        with workers(cores, None, Plan().widest_round) as runner:
-            Trainer(market, Plan(), {"features": choose("default")}, runner, None, "").train()
+        plan = Plan()
+        learner = AgentLearner("ppo", plan.training_options, {})
+        with workers(cores, None, plan.most_tasks) as pool:
+            WalkForward(market, plan, pool, None, "").fit([learner])
+        get_reusable_executor().shutdown()  # so that each round starts its processes
 
     return job
 
@@ -47,10 +52,10 @@ def rows(folder):
     yield "`goldenv signal` on the bundled series", f"{seconds:.1f} s"
 
     features = choose("default")
-    [seconds] = best_seconds(lambda: feature_table(goldenv.load_market(), features))
+    [seconds] = best_seconds(lambda: feature_matrix(goldenv.load_market(), features))
     yield "reading it and building its default features", f"{seconds:.2f} s"
 
-    feature_table(market, features)
+    feature_matrix(market, features)
     one, two = best_seconds(training(market, 1), training(market, 2), rounds=3)
     yield "its 20 agents on one core, then two", f"{one:.1f} s, {two:.1f} s: {one / two:.2f}x"
 

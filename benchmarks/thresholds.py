@@ -17,7 +17,7 @@ import pandas as pd
 from timing import table
 
 from goldenv import simulate
-from goldenv.monitoring import drift, monitors
+from goldenv.monitoring import drift, health
 from goldenv.monitoring.series_tests import rank_tests, size_tests
 
 RANK_RATE = 0.03
@@ -30,7 +30,7 @@ AFTER = 500
 WARM_UP = 100  # for the indicators
 RUNS = 400
 CHEAP_RUNS = 4  # the other tests are quick, so they see this many times as many markets
-SHARPE_NOISE = getattr(monitors, "SHARPE_NOISE", 1.25)
+SHARPE_NOISE = health.SHARPE_NOISE
 MAIN = ("market_return", "rule_return")
 
 ALLOWANCES = np.geomspace(1, 1e-5, 201)
@@ -168,10 +168,10 @@ def rows(runs=RUNS):
     # FAR multiplies the standard error that is in use, so that is the one it is derived for.
     distances = measured["change"].abs() / SHARPE_NOISE
     by_kind = distances.groupby(kinds).quantile(1 - SHARPE_RATE)
-    alarms = distances >= monitors.FAR
+    alarms = distances >= health.FAR
     yield row(
         "FAR",
-        in_use=monitors.FAR,
+        in_use=health.FAR,
         derived=by_kind.max(),
         by_kind=by_kind,
         alarm_rates=alarms.groupby(kinds).mean(),

@@ -30,7 +30,7 @@ class Panels:
         """Replace what the panels show."""
         self.figure.axes[0].set_title(title, parse_math=False)
         for panel, values in zip(self.figure.axes, (prices, positions, equities), strict=True):
-            panel.xaxis.update_units(x)
+            panel.xaxis.update_units(x)  # type: ignore[no-untyped-call]
             panel.lines[0].set_data(x, values)
             panel.relim()
             panel.autoscale_view()

@@ -47,9 +47,11 @@ def annotated_record(policy: Policy, market: Market, settings: Settings, name: s
         note = f"{unfilled:,} of its orders were too small for one lot: raise cash (--set cash=)."
         result.notes.append(note)
         warnings.warn(f"{name}: {note}", GoldenvWarning, stacklevel=3)
-    if doubt := policy.doubt(market) or policy.doubt_of_features(settings):
-        return replace(result, verified=False, notes=[f"Not verified: {doubt}.", *result.notes])
-    return result
+    caveat = policy.caveat(market) or policy.caveat_of_features(settings)
+    if caveat is None:
+        return result
+    notes = [f"Not verified: {caveat.reason}.", *result.notes]
+    return replace(result, verified=False, maybe_in_sample=caveat.maybe_in_sample, notes=notes)
 
 
 def record(policy: Policy, market: Market, settings: Settings, name: str = "policy") -> Backtest:

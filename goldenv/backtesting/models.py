@@ -6,7 +6,7 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 from gymnasium import spaces
 
-from goldenv.backtesting.policy import DATE_IT, Policy
+from goldenv.backtesting.policy import DATE_IT, Caveat, Policy
 from goldenv.backtesting.run import Run
 from goldenv.backtesting.view import View
 from goldenv.backtesting.wrappers import preparation
@@ -40,10 +40,11 @@ class Model(Policy):
         with memory.afresh(self.model):
             self._drive(started(self.model), run, end)
 
-    def doubt(self, market: Market) -> str:
-        return (
+    def caveat(self, market: Market) -> Caveat:
+        return Caveat(
             "a model trained elsewhere cannot be checked for look-ahead: it may have seen these "
-            f"bars. {DATE_IT}"
+            f"bars. {DATE_IT}",
+            maybe_in_sample=True,
         )
 
     def _drive(self, model: Predictor, run: Run, end: int) -> None:
@@ -75,4 +76,8 @@ class Model(Policy):
                 f"{self.name} expects observations of shape {sees} and actions in {acts}: "
                 "pass the features, positions and other settings that it was trained with"
             )
-        return Actions(np.empty(0), actions.largest_target) if isinstance(acts, spaces.Box) else actions
+        return (
+            Actions(np.empty(0), actions.largest_target)
+            if isinstance(acts, spaces.Box)
+            else actions
+        )

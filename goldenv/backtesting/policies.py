@@ -9,7 +9,7 @@ import pandas as pd
 from goldenv.arrays import Array, Floats
 from goldenv.backtesting.baselines import BASELINES, Baseline
 from goldenv.backtesting.models import Model, Predictor
-from goldenv.backtesting.policy import Policy, doubt_of_carried
+from goldenv.backtesting.policy import Caveat, Policy, caveat_of_carried
 from goldenv.backtesting.run import Run
 from goldenv.backtesting.view import View
 from goldenv.baselines.forecaster import Forecaster as ForecasterLike
@@ -59,8 +59,8 @@ class Vectorized(Policy):
 
         run.follow(run.market.with_history(targets_on)[run.row : end])
 
-    def doubt(self, market: Market) -> str | None:
-        return doubt_of_carried(self.function)
+    def caveat(self, market: Market) -> Caveat | None:
+        return caveat_of_carried(self.function)
 
     def recheck(self, market: Market, rows: Array, settings: Settings) -> None:
         lookahead.recheck(f"policy {self.name}", self.function, market, rows)
@@ -87,8 +87,8 @@ class _Targets(Policy):
             raise PolicyError(f"policy {run.name} must hold numbers: {error}") from None
         run.follow(_flat_while_warming(values)[rows])
 
-    def doubt(self, market: Market) -> str:
-        return "a Series of targets cannot be checked for look-ahead"
+    def caveat(self, market: Market) -> Caveat:
+        return Caveat("a Series of targets cannot be checked for look-ahead")
 
 
 class _OnView(Policy):
@@ -101,8 +101,8 @@ class _OnView(Policy):
             start.lend_iterators()
             run.ask(started(self.function), end)
 
-    def doubt(self, market: Market) -> str | None:
-        return doubt_of_carried(self.function)
+    def caveat(self, market: Market) -> Caveat | None:
+        return caveat_of_carried(self.function)
 
 
 class _Dated(Policy):
@@ -124,21 +124,22 @@ class _Dated(Policy):
     def recheck(self, market: Market, rows: Array, settings: Settings) -> None:
         self.policy.recheck(market, rows, settings)
 
-    def doubt_of_features(self, settings: Settings) -> None:
+    def caveat_of_features(self, settings: Settings) -> None:
         """The date covers its features too."""
 
-    def doubt(self, market: Market) -> str | None:
+    def caveat(self, market: Market) -> Caveat | None:
         last = clock.timestamp(self.until, "until", market.utc)
         if ":" not in str(self.until):  # a plain date includes its day, and a year its months
             last = pd.Period(str(self.until)).end_time
         if last >= market.index[0]:
-            return (
+            return Caveat(
                 f"it was fitted on bars up to {self.until}, but is scored from "
-                f"{clock.show(market.index[0])}: score it on later bars"
+                f"{clock.show(market.index[0])}: score it on later bars",
+                maybe_in_sample=True,
             )
         # A date answers only for what was fitted elsewhere. An agent knows its own.
         is_answered = isinstance(self.policy, Vectorized | _OnView | Model)
-        return None if is_answered else self.policy.doubt(market)
+        return None if is_answered else self.policy.caveat(market)
 
 
 def vectorized(function: lookahead.BarsFunction) -> Vectorized:

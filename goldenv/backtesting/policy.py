@@ -1,7 +1,7 @@
 """The one interface that every kind of policy is brought to."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, NamedTuple
 
 from goldenv.arrays import Array
 from goldenv.backtesting.run import Run
@@ -11,6 +11,14 @@ from goldenv.settings import Settings
 from goldenv.user_code.carried import carried_by
 
 DATE_IT = "If it used only earlier ones, say so with goldenv.fitted(policy, until=)"
+
+
+class Caveat(NamedTuple):
+    """Why a result cannot be taken as free of look-ahead."""
+
+    reason: str
+    maybe_in_sample: bool = False
+    """Whether a model was fitted on bars that may include these, so that a win means nothing."""
 
 
 class Policy(ABC):
@@ -28,15 +36,15 @@ class Policy(ABC):
         """The settings that it brings, which a caller may override."""
         return {}
 
-    def doubt(self, market: Market) -> str | None:
+    def caveat(self, market: Market) -> Caveat | None:
         """Why its result on `market` cannot be taken as free of look-ahead, if so."""
         return None
 
-    def doubt_of_features(self, settings: Settings) -> str | None:
+    def caveat_of_features(self, settings: Settings) -> Caveat | None:
         """Why the features that it is shown cannot be taken as free of look-ahead, if so."""
         for name, function in self._own_features(settings).items():
-            if doubt := doubt_of_carried(function, f"its feature {name}"):
-                return doubt
+            if caveat := caveat_of_carried(function, f"its feature {name}"):
+                return caveat
         return None
 
     def recheck(self, market: Market, rows: Array, settings: Settings) -> None:
@@ -58,8 +66,9 @@ class Policy(ABC):
         return {feature.name: feature.function for feature in shown if feature.function is not None}
 
 
-def doubt_of_carried(function: object, subject: str = "it") -> str | None:
-    """The doubt about code that carries a fitted model or a table, if it does."""
+def caveat_of_carried(function: object, subject: str = "it") -> Caveat | None:
+    """The caveat on code that carries a fitted model or a table, if it does."""
     if carried := carried_by(function):
-        return f"{subject} carries {carried}, which may have come from these bars. {DATE_IT}"
+        reason = f"{subject} carries {carried.description}, which may have come from these bars"
+        return Caveat(f"{reason}. {DATE_IT}", maybe_in_sample=carried.is_model)
     return None

@@ -56,6 +56,8 @@ class Backtest:
     """Whether look-ahead is ruled out."""
     ruined: bool
     """Whether it lost all of its equity, and stopped."""
+    maybe_in_sample: bool = False
+    """Whether a model in the policy may have been fitted on these bars."""
 
     @property
     def returns(self) -> pd.Series:

@@ -9,7 +9,7 @@ from goldenv.cli import options
 from goldenv.cli.output import Output
 
 if TYPE_CHECKING:
-    from goldenv.study.outcome import Study
+    from goldenv.comparing.study import Study
 
 NOT_REPEATED = ("out", "jobs", "cluster", "costs")
 """Left out of the saved settings: where the run took place, and costs, which it saves in full."""

@@ -95,7 +95,8 @@ def compare(
 
     evidence = Evidence(results, lineup, records, plan, plan.fold_ends(len(market)))
     predicted = {name: model.next_returns(scored) for name, model in lineup.forecasters.items()}
-    setup = _setup(market, settings, plan) | {"id": run_id, "training_id": training_id}
+    setup = _setup(market, settings, plan)
+    setup.update(id=run_id, training_id=training_id)
     if "positions" not in trading:  # each algorithm then takes the kind that it needs
         del setup["settings"]["positions"]
     if allow_jumps:

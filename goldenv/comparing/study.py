@@ -13,10 +13,10 @@ import tomli_w
 from pyarrow import csv
 
 from goldenv.comparing.folder import RESULTS, claim
-from goldenv.study.findings import Findings
 from goldenv.errors import SettingError
 from goldenv.files import write_atomically
 from goldenv.report.pages import study_page
+from goldenv.study.findings import Findings
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -80,7 +80,8 @@ class Costs(StrictModel):
             usual = vars(base)
             changes = [f"{key}={value}" for key, value in vars(self).items() if value != usual[key]]
             descriptions.append([name, *changes])
-        return ", ".join(min(descriptions, key=len))
+        shortest: list[str] = min(descriptions, key=len)
+        return ", ".join(shortest)
 
     @property
     def fill_rate(self) -> float:
@@ -88,7 +89,7 @@ class Costs(StrictModel):
         return (self.spread_bps / 2 + self.commission_bps + self.slippage_bps) / 10_000
 
 
-# docs/environment.md gives the reason for each number.
+# docs/trading.md gives the reason for each number.
 PRESETS = {
     "etf": Costs(
         spread_bps=0.6,

@@ -38,7 +38,7 @@ def decide(books: Books, log: Log, row: int, target: float) -> tuple[float, floa
 
 @hot
 def look_up(books: Books, log: Log, first_row: int, orders: Array, positions: Floats) -> None:
-    """Trade bars from `first_row` on. `orders[bar, i]` is the order while holding `positions[i]`."""
+    """Trade bars from `first_row` on. `orders[bar, i]` applies while holding `positions[i]`."""
     account = books.accounts[0]
     for bar in range(len(orders)):
         if account.status == RUINED:

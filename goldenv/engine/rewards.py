@@ -56,7 +56,9 @@ def _differential_sharpe(account: Account, terms: Terms, step: Step, gain: float
     deviation = math.sqrt(variance)
     if account.status == RUINED:  # after losses the formula would reward a huge move, even this
         return float(gain / deviation)
-    change = square * (gain - account.mean_return) - account.mean_return * (gain * gain - square) / 2
+    change = (
+        square * (gain - account.mean_return) - account.mean_return * (gain * gain - square) / 2
+    )
     account.mean_return += terms.adaptation * (gain - account.mean_return)
     account.mean_square += terms.adaptation * (gain * gain - account.mean_square)
     return float(change / (variance * deviation))

@@ -44,7 +44,9 @@ def causal_values(what: str, function: BarsFunction, market: Market) -> pd.DataF
         with warnings.catch_warnings(action="ignore"):  # trial bars are not the user's concern
             check.run()
         start.restore()
-        frame = _call(what, function, market.whole.joined.copy())  # last, so its own logs show this call
+        frame = _call(
+            what, function, market.whole.joined.copy()
+        )  # last, so its own logs show this call
         check.require_same(frame.to_numpy(), check.whole)
         return frame
 
@@ -91,7 +93,9 @@ class _Cut(NamedTuple):
 class _Check:
     """Trials of one function on one market. Only two answers on the same past can convict it."""
 
-    def __init__(self, what: str, function: BarsFunction, market: Market, start: memory.Start) -> None:
+    def __init__(
+        self, what: str, function: BarsFunction, market: Market, start: memory.Start
+    ) -> None:
         self._what = what
         self._function = function
         self._start = start

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import pandas as pd
 
-from goldenv.arrays import Array, Floats
+from goldenv.arrays import Floats
 from goldenv.errors import DataError
 from goldenv.market import clock
 from goldenv.market.market import Market

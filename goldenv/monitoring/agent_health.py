@@ -14,7 +14,7 @@ from goldenv.market.market import Market
 from goldenv.market.volatility import bar_volatility
 from goldenv.monitoring.clockwork import clock_features, without_clock
 from goldenv.monitoring.drift import WINDOWS, find_drift
-from goldenv.monitoring.health import NOISIER, Health, Performance
+from goldenv.monitoring.health import SHARPE_NOISE, Health, Performance
 from goldenv.monitoring.lookback import Lookback
 from goldenv.monitoring.similar import similar_periods
 from goldenv.monitoring.trends import find_trends
@@ -68,7 +68,10 @@ def _joined(past: Market, market: Market) -> Market:
     if not meets or list(known.bars) != list(recent.bars):
         return market
     earlier = known.span(0, int(known.index.searchsorted(first)))
-    if abs(np.log(recent.close[0] / earlier.close[-1])) > LARGEST_JOIN * bar_volatility(earlier)[-1]:
+    if (
+        abs(np.log(recent.close[0] / earlier.close[-1]))
+        > LARGEST_JOIN * bar_volatility(earlier)[-1]
+    ):
         return market
     bars = pd.concat([earlier.bars, recent.bars])
     related = pd.concat([earlier.related, recent.related])
@@ -96,5 +99,5 @@ def _performance(validation: Floats, recent: Floats, per_year: float) -> Perform
         return None
     before = sharpe_ratio(validation, per_year)
     now = sharpe_ratio(recent, per_year)
-    standard_error = NOISIER * (per_year / len(validation) + per_year / len(recent)) ** 0.5
+    standard_error = SHARPE_NOISE * (per_year / len(validation) + per_year / len(recent)) ** 0.5
     return Performance(before, now, (now - before) / standard_error)

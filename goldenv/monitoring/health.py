@@ -10,10 +10,12 @@ from goldenv.monitoring.drift import MIN_RECENT, Span
 from goldenv.monitoring.trends import Trend
 
 NAMED_SERIES = 3
-NOISIER = 1.25
-"""An edge comes in runs, which makes a Sharpe ratio this much noisier than the textbook's."""
+SHARPE_NOISE = 1.25
+"""An edge comes in runs, which makes a Sharpe ratio this much noisier than the textbook's.
+benchmarks/thresholds.py measures 1.31 for a trend rule where the trend is real, and 1.0 on noise."""
 FAR = 2.75
-"""Results this many standard errors from validation's are far better or far worse."""
+"""Results this many standard errors from validation's are far better or far worse.
+benchmarks/thresholds.py finds the least that flags at most 1% of stable markets: 2.70."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,9 @@ class Health:
         if self.performance and self.performance.flag:
             reasons.append(_describe_results(self.performance))
         if not reasons:
-            return f"nothing in {self.bars:,} new bars differs from the reference by more than chance"
+            return (
+                f"nothing in {self.bars:,} new bars differs from the reference by more than chance"
+            )
         return "; ".join(reasons)
 
     def to_dict(self) -> dict[str, Any]:

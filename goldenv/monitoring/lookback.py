@@ -11,7 +11,7 @@ from goldenv.market import clock
 from goldenv.market.market import Market
 
 SEARCH_STEP = 50
-"""A refit can shorten the wait, so the first exact row is looked for in steps no longer than this."""
+"""A refit can shorten the wait, so the search for an exact row takes no longer steps than this."""
 
 
 @dataclass(frozen=True)

@@ -24,10 +24,10 @@ from goldenv.report.figures import (
 )
 
 if TYPE_CHECKING:
-    from goldenv.backtesting.backtest import Backtest
+    from goldenv.backtesting.result import Backtest
     from goldenv.monitoring.drift import Span
-    from goldenv.monitoring.monitors import Health
-    from goldenv.study.outcome import Study
+    from goldenv.monitoring.health import Health
+    from goldenv.study.findings import Findings
 
 FEATURED = 7
 """The most lines in colour that can be told apart."""
@@ -39,7 +39,7 @@ BACKGROUND_POINTS = 16_000
 MOST_FEATURES = 12
 
 
-def featured(study: Study) -> dict[str, str]:
+def featured(study: Findings) -> dict[str, str]:
     """The colour of each policy that is brought forward: candidates and their best rivals."""
     ranked = list(study.table.index)
     candidates = [name for name in ranked if name in study.verdicts]
@@ -52,7 +52,7 @@ def featured(study: Study) -> dict[str, str]:
     return colours
 
 
-def equity(study: Study) -> Spec:
+def equity(study: Findings) -> Spec:
     """Every policy's equity, above the featured ones' drawdowns."""
     colours = featured(study)
     others = [name for name in study.results if name not in colours]
@@ -75,7 +75,7 @@ def equity(study: Study) -> Spec:
     )
 
 
-def _equity_and_drawdown(study: Study, name: str, colour: str) -> list[Spec]:
+def _equity_and_drawdown(study: Findings, name: str, colour: str) -> list[Spec]:
     values = study.results[name].equity
     losses = pd.Series(-drawdowns(values.to_numpy()), values.index)
     width = 2.2 if name in study.verdicts else 1.3
@@ -95,7 +95,7 @@ def _log_range(curves: list[pd.Series]) -> list[float]:
     return [np.log10(max(lowest, 1.0)) - margin, np.log10(max(highest, 1.0)) + margin]
 
 
-def trades(study: Study) -> Spec:
+def trades(study: Findings) -> Spec:
     """The price with the leading policies' fills, above their positions. One shows at first."""
     colours = featured(study)
     names = list(colours)[: max(3, len(study.verdicts))]
@@ -156,7 +156,7 @@ def learning(curves: pd.DataFrame) -> Spec:
     return figure(traces, height=340, xaxis=axis("Training steps"), yaxis=axis("Sharpe ratio"))
 
 
-def cost_sensitivity(study: Study) -> Spec:
+def cost_sensitivity(study: Findings) -> Spec:
     """The featured policies' Sharpe ratios as costs rise."""
     traces = []
     for name, colour in featured(study).items():

@@ -11,8 +11,8 @@ from plotly.offline import get_plotlyjs
 from goldenv.report import charts, sentences, tables
 
 if TYPE_CHECKING:
-    from goldenv.monitoring.monitors import Health
-    from goldenv.study.outcome import Study
+    from goldenv.monitoring.health import Health
+    from goldenv.study.findings import Findings
 
 LONGEST_SETTING = 400
 """In characters. A series of cash rates would fill the page."""
@@ -27,7 +27,7 @@ _TEMPLATES = jinja2.Environment(
 _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 
 
-def study_page(study: Study) -> str:
+def study_page(study: Findings) -> str:
     """The text of `report.html`."""
     settings = {
         name: json.dumps(value)[:LONGEST_SETTING]

@@ -8,9 +8,9 @@ from goldenv.market import clock
 
 if TYPE_CHECKING:
     from goldenv.monitoring.drift import Span
-    from goldenv.monitoring.monitors import Health, Performance
+    from goldenv.monitoring.health import Health, Performance
     from goldenv.monitoring.trends import Trend
-    from goldenv.study.outcome import AgentRecord
+    from goldenv.study.findings import AgentRecord
 
 
 def bars(count: int) -> str:

@@ -10,7 +10,7 @@ import pandas as pd
 from goldenv.market import clock
 
 if TYPE_CHECKING:
-    from goldenv.study.outcome import Study
+    from goldenv.study.findings import Findings
 
 MISSING = "-"
 
@@ -30,7 +30,7 @@ class _Column(NamedTuple):
     """A format specification, or a function that makes text of one value."""
 
 
-def ranking(study: Study, intervals: bool = True) -> Table:
+def ranking(study: Findings, intervals: bool = True) -> Table:
     """Each policy's figures, best first. Without `intervals` it is narrow enough for a terminal."""
     frame = study.table.reset_index()
     if intervals:
@@ -53,7 +53,7 @@ def ranking(study: Study, intervals: bool = True) -> Table:
     return _table(frame, columns)
 
 
-def fragility(study: Study) -> Table:
+def fragility(study: Findings) -> Table:
     """The leading policies' Sharpe ratios under worse conditions."""
     header = ["Policy", "Sharpe", "Costs x2", "1 bar later", "Break-even bp", "Deflated"]
     rows = []
@@ -71,7 +71,7 @@ def fragility(study: Study) -> Table:
     return Table(header, rows)
 
 
-def folds(study: Study) -> Table:
+def folds(study: Findings) -> Table:
     """A column for each fold, with its dates and the leading policies' Sharpe ratios."""
     dates = {"Traded from": "test_from", "Traded to": "test_to"}
     if study.agents:

@@ -1,6 +1,5 @@
 """How well each forecaster predicted a market, out of sample."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Any
@@ -10,12 +9,12 @@ import pandas as pd
 
 from goldenv.arrays import Floats
 from goldenv.errors import SettingError
-from goldenv.validation import Count, checked
 from goldenv.features.forecasts import FIRST_FIT, FORECASTERS
 from goldenv.features.selection import FeatureChoice, choose
 from goldenv.market.loading import MarketLike, as_market
 from goldenv.market.market import Market
 from goldenv.study.screening import Screen, diebold_mariano, screen
+from goldenv.validation import Count, checked
 
 QUICK_MODELS = tuple(name for name in FORECASTERS if name != "lstm")
 MIN_SCORED = 20

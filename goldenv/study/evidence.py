@@ -6,10 +6,10 @@ from functools import cached_property
 import pandas as pd
 
 from goldenv.backtesting.result import Backtest
-from goldenv.study.lineup import Lineup
 from goldenv.progress import progress
 from goldenv.study import fragility
 from goldenv.study.findings import AgentRecord
+from goldenv.study.lineup import Lineup
 from goldenv.study.plan import Plan
 from goldenv.study.statistics import SharpeBootstrap
 from goldenv.study.verdict import Judge, Verdict

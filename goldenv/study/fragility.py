@@ -4,10 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from goldenv.arrays import Floats
 from goldenv.backtesting.backtest import replay
-from goldenv.backtesting.result import Backtest
 from goldenv.backtesting.metrics import sharpe_ratio
+from goldenv.backtesting.result import Backtest
 
 COST_MULTIPLES = (0, 1, 2, 4, 8)
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from goldenv.arrays import Floats
 from goldenv.backtesting.backtest import replay
-from goldenv.backtesting.result import Backtest
 from goldenv.backtesting.policy import Policy
+from goldenv.backtesting.result import Backtest
 from goldenv.errors import LookAheadError
 from goldenv.study import statistics
 from goldenv.study.audit import lead
@@ -20,6 +20,7 @@ TOO_WIDE = 1.0
 TOO_GOOD = 1.5
 """A Sharpe ratio that is surely above this is more often a leak than a discovery."""
 PEEKS = "peeks"
+FITTING = "fitting"
 
 
 @dataclass(frozen=True)
@@ -142,6 +143,9 @@ class Judge:
     def _audit(self, name: str, finding: Finding, factor: float) -> Finding:
         """Ask whether anyone could have traded the bars that earned a win."""
         result = self.results[name]
+        if result.maybe_in_sample:
+            denial = "it holds a model that may have been fitted on these very bars"
+            return Finding(finding.test, FITTING, denial).rejected()
         if name in self.ready_made:
             rows = lead.earning_decisions(result, self.results[self._rival])
             try:
@@ -176,7 +180,7 @@ class Judge:
             f"Its Sharpe ratio is {own:z.2f} against {best:z.2f} for the best of them, "
             f"{self._rival}"
         )
-        if finding.failed_test == PEEKS or self.bootstrap.bars < MIN_BARS:
+        if finding.failed_test in (PEEKS, FITTING) or self.bootstrap.bars < MIN_BARS:
             return f"{figures}."
         chance = "p < 0.001" if test.p_value < 0.001 else f"p = {test.p_value:.3f}"
         # A bound that rounds to zero would hide which side of zero it is on.

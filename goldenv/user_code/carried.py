@@ -5,7 +5,7 @@ import itertools
 import math
 from collections.abc import Iterator
 from numbers import Real
-from typing import Protocol, Self, cast
+from typing import NamedTuple, Protocol, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -29,17 +29,29 @@ class _Tensor(Protocol):
     def tolist(self) -> list[object]: ...
 
 
-def carried_by(policy: object) -> str | None:
-    """The fitted model or the table that `policy` held before any run, in words; or None."""
+class Carried(NamedTuple):
+    """Something that a policy brings with it."""
+
+    description: str
+    is_model: bool = False
+    """Whether it was surely fitted to some data. A table may be only a list of holidays."""
+
+
+def carried_by(policy: object) -> Carried | None:
+    """The fitted model, or else the table, that `policy` held before any run."""
+    tables = []
     scattered: set[object] = set()  # a hand-made tree keeps one number in each of its nodes
     with memory.borrowed(policy):
         for found in reachable.walk(policy, enter=lambda found: not is_estimator(found.value)):
             if what := _describe(found):
-                return what if found.name == reachable.ROOT else f"{what} in {found.name}"
+                description = what if found.name == reachable.ROOT else f"{what} in {found.name}"
+                if is_fitted(found.value):
+                    return Carried(description, is_model=True)
+                tables.append(Carried(description))
             scattered.update(_loose_weights(found))
     if len(scattered) >= LONG_TABLE:
-        return f"{len(scattered)} weights"
-    return None
+        tables.append(Carried(f"{len(scattered)} weights"))
+    return tables[0] if tables else None
 
 
 def _loose_weights(found: reachable.Found) -> list[object]:

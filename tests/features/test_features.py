@@ -9,7 +9,7 @@ import goldenv
 from goldenv import baselines
 from goldenv.backtesting.baselines import DEFAULT_BASELINES
 from goldenv.errors import DataError, LookAheadError, PolicyError
-from goldenv.features.selection import choose, feature_table
+from goldenv.features.selection import choose, feature_matrix
 
 EVERYTHING = choose(
     ["default", "range", "volume", "calendar", "bar_volatility", "drift", "ensemble"]
@@ -18,7 +18,7 @@ MARKET = goldenv.load_market(random_bars(400, 0))
 
 
 def table(market, features=EVERYTHING):
-    return pd.DataFrame(feature_table(market, choose(features)))
+    return pd.DataFrame(feature_matrix(market, choose(features)))
 
 
 @settings(max_examples=12)

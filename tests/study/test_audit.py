@@ -80,6 +80,20 @@ def test_the_bars_that_earned_a_lead_are_checked_again():
     assert ahead[checked[0]] ** 2 > ahead.pow(2).quantile(0.99)
 
 
+def test_a_fitted_model_wins_only_once_it_is_dated_before_the_bars():
+    case = families.REAL["lasts two bars"](0)
+    model = goldenv.baselines.Mean().fit(case["market"]["volume"][:100])
+    policy = goldenv.vectorized(lambda bars: np.sign(bars["volume"] - model.forecast()[0]))
+    policies = {
+        "undated": policy,
+        "late": goldenv.fitted(policy, until="2000"),
+        "dated": goldenv.fitted(policy, until="1990"),
+    }
+    verdicts = goldenv.compare(case["market"], policies, algos=[], train_fraction=0.1).verdicts
+    assert [verdict.failed_test for verdict in verdicts.values()] == ["fitting", "fitting", None]
+    assert [verdict.beats_baselines for verdict in verdicts.values()] == [False, False, True]
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_the_interval_is_above_zero_exactly_when_the_test_passes(seed):
     generator = np.random.default_rng(seed)

@@ -30,7 +30,8 @@ def trainings(monkeypatch):
     """The markets that agents are trained on in this process."""
     seen, train = [], agents.train
     monkeypatch.setattr(
-        agents, "train", lambda market, *a, **k: seen.append(market) or train(market, *a, **k)
+        "goldenv.agents.learner.train",
+        lambda market, *a, **k: seen.append(market) or train(market, *a, **k),
     )
     return seen
 
@@ -86,27 +87,22 @@ def test_results_do_not_depend_on_the_number_of_workers(study):
     assert goldenv.compare(MARKET, jobs=2, **SMALL).returns["ppo"].equals(study.returns["ppo"])
 
 
-def test_other_processes_share_the_jobs_and_pass_on_their_errors(tmp_path):
-    here, flag = os.getpid(), tmp_path / "flag"
-
-    def job(answer):  # here, it waits until the other process has taken one
-        while os.getpid() == here and not flag.exists():
-            time.sleep(0.05)
-        flag.touch()
-        return os.getpid() == here or answer()
-
-    market = MARKET.span(0, 300)
-
-    def weights():
-        return agents.train(market, steps=9000, progress=False).members[0].weights
-
+def test_other_processes_run_the_tasks_and_pass_on_their_errors():
     with workers(2, None, 2) as run:
-        found = dict(run([lambda: job(weights)] * 2))
-        [theirs] = [result for result in found.values() if result is not True]
-        assert all(np.array_equal(theirs[name], array) for name, array in weights().items())
-        flag.unlink()
+        assert os.getpid() not in dict(run([os.getpid] * 2)).values()
         with pytest.raises(ZeroDivisionError):
-            list(run([lambda: job(lambda: 1 / 0)] * 2))
+            list(run([lambda: 1 / 0] * 2))
+
+
+def test_a_reward_that_remembers_gives_the_same_run_on_any_number_of_cores():
+    calls = [0]
+
+    def fading(step):
+        calls[0] += 1
+        return step.log_return - abs(step.position) * 1e-3 / calls[0]
+
+    here, there = (goldenv.compare(MARKET, jobs=jobs, reward=fading, **SMALL) for jobs in (1, 2))
+    assert here.returns["ppo"].equals(there.returns["ppo"])
 
 
 def test_a_run_resumes_from_its_finished_jobs(study, tmp_path, trainings):

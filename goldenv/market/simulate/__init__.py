@@ -1,0 +1,20 @@
+"""Seeded, simulated markets. Each bar opens at the last close, on weekdays from 2000 on."""
+
+from goldenv.market.simulate.known import KnownMarket, known_market
+from goldenv.market.simulate.paths import (
+    block_bootstrap,
+    clustered,
+    from_returns,
+    random_walk,
+    regimes,
+)
+
+__all__ = [
+    "KnownMarket",
+    "block_bootstrap",
+    "clustered",
+    "from_returns",
+    "known_market",
+    "random_walk",
+    "regimes",
+]
