@@ -10,14 +10,15 @@ from timing import measure, minute_bars, table
 
 ROWS = 7_000_000
 OURS = "import goldenv; load = goldenv.load_market\nWORK\nload(path)"
-THEIRS = "import pandas as pd\nWORK\nbars = pd.read_csv(path, {})\npd.to_datetime({}, format='{}')"
-FORMATS = {
-    "MetaTrader 4": (
-        "header=None, dtype={0: str, 1: str}",
-        "bars[0] + ' ' + bars[1]",
-        "%Y.%m.%d %H:%M",
-    ),
-    "ISO times": ("dtype={'time': str}", "bars['time']", "%Y-%m-%d %H:%M:%S"),
+THEIRS = {
+    "MetaTrader 4": """import pandas as pd
+WORK
+bars = pd.read_csv(path, header=None, dtype={0: str, 1: str})
+pd.to_datetime(bars[0] + ' ' + bars[1], format='%Y.%m.%d %H:%M')""",
+    "ISO times": """import pandas as pd
+WORK
+bars = pd.read_csv(path, dtype={'time': str})
+pd.to_datetime(bars['time'], format='%Y-%m-%d %H:%M:%S')""",
 }
 
 
@@ -38,12 +39,15 @@ def write(folder):
 
 
 def rows(folder):
-    for name, form in FORMATS.items():
+    for name, pandas_script in THEIRS.items():
         path = f"path = {str(folder / f'{name}.csv')!r}\n"
-        runs = [
-            [measure(path + script) for script in (OURS, THEIRS.format(*form))] for _ in range(3)
-        ]
-        (ours, memory), (theirs, _) = map(min, zip(*runs, strict=True))
+        our_runs = []
+        their_runs = []
+        for _ in range(3):  # in turn, so that a busy machine slows both
+            our_runs.append(measure(path + OURS))
+            their_runs.append(measure(path + pandas_script))
+        ours, memory = min(our_runs)
+        theirs, _ = min(their_runs)
         yield name, f"{ours:.1f}", f"{theirs:.1f}", f"{ours / theirs:.2f}x", f"{memory:.1f}"
 
 

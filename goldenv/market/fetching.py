@@ -29,13 +29,34 @@ HEADER = "time,open,high,low,close,volume,symbol,interval"
 
 @dataclass(frozen=True)
 class Fetched:
+    """What `fetch` did."""
+
     added: int
+    """The number of new bars."""
     last: str
+    """The time of the file's last bar."""
     note: str = ""
+    """Says so if the new bars do not join up with the stored ones."""
 
 
 def fetch(out: str | os.PathLike[str], symbol: str = "GC=F", interval: str = "1d") -> Fetched:
-    """Add the bars that are newer than the file's last. Stored rows are never rewritten."""
+    """Add the bars that are newer than the file's last. Stored rows are never rewritten.
+
+    Args:
+        out: The CSV file to create, or one that `fetch` wrote earlier.
+        symbol: Yahoo's ticker. The default is COMEX gold futures.
+        interval: The size of a bar: `1m`, `2m`, `5m`, `15m`, `30m`, `1h` or `1d`.
+
+    Returns:
+        How many bars were added, and the time of the last.
+
+    Example:
+        This needs the network and the `fetch` extra.
+
+        >>> from goldenv.market.fetching import fetch
+        >>> fetched = fetch("gold.csv", interval="1h")  # doctest: +SKIP
+        >>> market = goldenv.load_market("gold.csv")  # doctest: +SKIP
+    """
     check_choice("interval", interval, PERIODS)
     path = Path(out)
     stored = path.read_bytes() if path.exists() else b""
@@ -49,13 +70,21 @@ def fetch(out: str | os.PathLike[str], symbol: str = "GC=F", interval: str = "1d
                 f"{clock.show(bars.index[0])}."
             )
         bars = bars[bars.index > last]
-    if len(bars):
-        rows = bars.reindex(columns=HEADER.split(",")[1:]).assign(symbol=symbol, interval=interval)
-        stamp = "%Y-%m-%d" if interval == "1d" else "%Y-%m-%dT%H:%M:%SZ"
-        text = rows.to_csv(header=False, date_format=stamp, lineterminator="\n")
-        start = stored or HEADER.encode()
-        write_atomically(path, start + b"\n" * (not start.endswith(b"\n")) + text.encode())
-    return Fetched(len(bars), clock.show(bars.index[-1] if len(bars) else last), note)
+        if bars.empty:
+            return Fetched(added=0, last=clock.show(last), note=note)
+    content = stored or HEADER.encode()
+    if not content.endswith(b"\n"):
+        content += b"\n"
+    write_atomically(path, content + _as_csv(bars, symbol, interval))
+    return Fetched(added=len(bars), last=clock.show(bars.index[-1]), note=note)
+
+
+def _as_csv(bars: pd.DataFrame, symbol: str, interval: str) -> bytes:
+    _time, *names = HEADER.split(",")
+    rows = bars.reindex(columns=names).assign(symbol=symbol, interval=interval)
+    date_format = "%Y-%m-%d" if interval == "1d" else "%Y-%m-%dT%H:%M:%SZ"
+    text: str = rows.to_csv(header=False, date_format=date_format, lineterminator="\n")
+    return text.encode()
 
 
 def _last_stored(path: Path, stored: bytes, symbol: str, interval: str) -> pd.Timestamp | None:
@@ -67,11 +96,14 @@ def _last_stored(path: Path, stored: bytes, symbol: str, interval: str) -> pd.Ti
             f"{path} was not written by goldenv fetch, so it is left alone: choose another file"
         )
     rows = [row for row in csv.reader(lines[1:]) if row]
-    if other := next((row[-2:] for row in rows if row[-2:] != [symbol, interval]), None):
-        raise DataError(
-            f"{path} holds {' '.join(other)}, not {symbol} {interval}: choose another file"
-        )
-    return max(clock.timestamp(rows[end][0], f"each time in {path}") for end in (0, -1))
+    for row in rows:
+        symbol_and_interval = row[-2:]
+        if symbol_and_interval != [symbol, interval]:
+            held = " ".join(symbol_and_interval)
+            raise DataError(f"{path} holds {held}, not {symbol} {interval}: choose another file")
+    # A spreadsheet may have sorted the file newest first.
+    end_times = [time for time, *_ in (rows[0], rows[-1])]
+    return max(clock.timestamp(time, f"each time in {path}") for time in end_times)
 
 
 def _download(symbol: str, interval: str) -> pd.DataFrame:
@@ -93,9 +125,8 @@ def _download(symbol: str, interval: str) -> pd.DataFrame:
 def _finished_bars(reply: pd.DataFrame, interval: str) -> pd.DataFrame:
     size = pd.Timedelta(interval.replace("m", "min").replace("d", "D"))
     times = reply.index
-    finished = clock.without_zone(times) + size + FEED_DELAY <= clock.without_zone(
-        pd.Timestamp.now("UTC")
-    )
+    now = clock.without_zone(pd.Timestamp.now("UTC"))
+    finished = clock.without_zone(times) + size + FEED_DELAY <= now
     # Yahoo adds the latest quote as a last row, off the grid of bars.
     if len(times) > 1 and (times[-1].second or times[-1] - times[-2] < 0.9 * size):
         finished[-1] = False

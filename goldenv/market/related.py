@@ -60,8 +60,8 @@ def align(
         return np.asarray(pd.Series(values).shift(wait).to_numpy())
 
     if lag is not None:
-        reason = f"waits {lag} bar{'' if lag == 1 else 's'}, as related_lag says"
-        return latest(finished, decided, lag), reason
+        wait = "1 bar" if lag == 1 else f"{lag} bars"
+        return latest(finished, decided, lag), f"waits {wait}, as related_lag says"
 
     both_known = gold_clock.known and related.clock.known
     if both_known or (related.beside_gold and gold_clock.utc):
@@ -91,7 +91,7 @@ def align(
 def _doubt(gold: Clock, other: Clock) -> tuple[np.timedelta64, str]:
     """How much later than gold's the other's same time could be, and a sentence on the wait."""
     options = {"zone (--zone)": gold, "related_zone (--related-zone)": other}
-    unset = [option for option, its in options.items() if not (its.known or its.date_zone)]
+    unset = [name for name, times in options.items() if not (times.known or times.date_zone)]
     if not unset:
         return _NO_TIME, "waits 1 bar, as a date does not say when its price was set"
     if len(unset) == 2:
@@ -101,7 +101,7 @@ def _doubt(gold: Clock, other: Clock) -> tuple[np.timedelta64, str]:
         doubt = FURTHEST_AHEAD
         whose = "its" if gold.known or gold.date_zone else "gold's"
         cause = f"{whose} zone is not known"
-    if any(its.utc and not its.known for its in options.values()):
+    if any(times.utc and not times.known for times in options.values()):
         cause += " (unix times may count a broker's clock)"
     advice = f"set {' and '.join(unset)} to shorten that"
     return doubt, f"waits {clock.show_duration(doubt)} and 1 bar, as {cause}: {advice}"

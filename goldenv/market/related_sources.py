@@ -36,7 +36,7 @@ def read_related(
     """Each series that `related` names, beside the `source` that `gold` reads."""
     if related is None:
         related = []
-    listed = related if isinstance(related, list | tuple) else [related]
+    listed = related if isinstance(related, (list, tuple)) else [cast(Source | Market, related)]
     requests = [_Request.parse(wanted, source, gold) for wanted in listed]
     outside = [request for request in requests if request.source is not None]
     chosen = dict(zip(outside, _zones_of(outside, zones), strict=True))
@@ -73,7 +73,7 @@ class _Request:
             if self.column is None:
                 return files
             return [*files, self.column, *(f"{file}:{self.column}" for file in files)]
-        if isinstance(self.source, pd.Series | Market):
+        if isinstance(self.source, (pd.Series, Market)):
             return [str(self.source.name)]
         return ["the DataFrame"]
 
@@ -97,7 +97,7 @@ class _Request:
 def _from_market(market: Market, zone: Zone | None) -> Related:
     series = market.history["close"].rename(market.name.split(".")[0])
     if zone is None:
-        return Related(series, Clock(market.utc, market.zone_known))
+        return Related(series, Clock(utc=market.utc, known=market.zone_known))
     if market.zone_known:
         raise SettingError(f"{market.name} is already in UTC: name no related_zone for it")
     reader = Reader(open_table(series), zone=zone)

@@ -1,4 +1,8 @@
-"""Sizes of bars as users spell them, and the larger bar that each time falls in."""
+"""Sizes of bars as users spell them, and the larger bar that each time falls in.
+
+pandas reads the durations. This adds what `pandas.Timedelta` lacks: months, weeks of the calendar,
+and MetaTrader's names, such as M15.
+"""
 
 import datetime as dt
 import re
@@ -14,7 +18,7 @@ _MONTHS = dict.fromkeys(("mo", "month", "months", "me"), 1)
 _MONTHS |= dict.fromkeys(("q", "quarter", "quarters"), 3)
 _MONTHS |= dict.fromkeys(("y", "year", "years"), 12)
 _FOR_PANDAS = {"d": "D"} | dict.fromkeys(("w", "wk", "week", "weeks"), "W")
-_PART = r"(\d{1,6}(?:\.\d+)?) ?([a-z]+) ?"
+_PART = r"(?P<number>\d{1,6}(?:\.\d+)?) ?(?P<unit>[a-z]+) ?"
 _LONGEST_MONTHS = 1200
 
 
@@ -24,9 +28,11 @@ def bucket_bounds(times: Array, timeframe: str) -> tuple[Array, Array]:
     unit, _ = np.datetime_data(size.dtype)
     shift = np.timedelta64(3 if unit == "W" else 0, "D")  # NumPy's weeks start on Thursday
     count = size.astype(np.int64)
-    ticks = (times + shift).astype(f"datetime64[{unit}]").astype(np.int64) // count * count
-    start = ticks.astype(f"datetime64[{unit}]")
-    return start.astype(times.dtype) - shift, (start + size).astype(times.dtype) - shift
+    in_units = f"datetime64[{unit}]"
+    ticks = (times + shift).astype(in_units).astype(np.int64)
+    start = (ticks // count * count).astype(in_units)
+    end = start + size
+    return start.astype(times.dtype) - shift, end.astype(times.dtype) - shift
 
 
 def _size(timeframe: object) -> np.timedelta64:
@@ -42,8 +48,8 @@ def _size(timeframe: object) -> np.timedelta64:
 
 def _plain(text: str) -> str:
     """The same size in lower case, with its number first."""
-    if metatrader := re.fullmatch(r"(mn|[mhdw])(\d+)", text.lower()):
-        return metatrader[2] + _METATRADER[metatrader[1]]
+    if metatrader := re.fullmatch(r"(?P<unit>mn|[mhdw])(?P<number>\d+)", text.lower()):
+        return metatrader["number"] + _METATRADER[metatrader["unit"]]
     if text[:1].isalpha():
         text = "1" + text
     if text in ("1M", "1MN", "1MS"):
@@ -67,8 +73,9 @@ def _parse(text: str) -> np.timedelta64 | None:
             return np.timedelta64(months, "M") if 0 < months <= _LONGEST_MONTHS else None
         if unit == "W" and int(number):
             return np.timedelta64(int(number), "W")
+    spelled = "".join(number + unit for number, unit in parts)
     try:
-        return _whole_microseconds(pd.Timedelta("".join(map("".join, parts))))
+        return _whole_microseconds(pd.Timedelta(spelled))
     except (ValueError, OverflowError):
         return None
 

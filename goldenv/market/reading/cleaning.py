@@ -25,8 +25,8 @@ class Reader:
     """Reads series from one table, and counts what it had to do to them."""
 
     table: Table
-    date_order: str | None = None
-    decimal: str | None = None
+    date_order: dates.DateOrder | None = None
+    decimal: numbers.DecimalMark | None = None
     zone: Zone | None = None
 
     def __post_init__(self) -> None:
@@ -38,7 +38,16 @@ class Reader:
         self.time_name = " + ".join(column.name for column in (self._day, clock_column) if column)
         self.repairs: Counter[str] = Counter()
 
+    def describe_repairs(self) -> tuple[str, ...]:
+        """A phrase for each thing that `bars` had to do."""
+        return tuple(
+            repair.format("1 row" if count == 1 else f"{count:,} rows")
+            for repair, count in self.repairs.items()
+            if count
+        )
+
     def roles(self, price: str | None) -> Roles:
+        """The columns of the instrument that `price` names, or else of gold."""
         return columns.price_columns(self.table, self.values, price, self.times)
 
     def bars(self, roles: Roles) -> pd.DataFrame:
@@ -55,26 +64,17 @@ class Reader:
         self.repairs["dropped {} with no price"] += len(self.times) - len(rows) - unplaced
         self.repairs["dropped {} that could be in either of two hours"] += unplaced
         for role, values in read.items():
-            wrong = np.isinf(values[rows]) | (
-                values[rows] <= 0 if role in PRICES else values[rows] < 0
-            )
-            if wrong.any():
-                self.table.refuse(
-                    roles[role],
-                    rows[wrong.argmax()],
-                    f"is not a possible {'price' if role in PRICES else role}",
-                )
+            self._refuse_impossible(roles[role], role, values[rows], rows)
         unique = self._without_duplicates(
-            rows, {role: read[role] for role in read if role in PRICES}, roles
+            rows, [(roles[role], read[role]) for role in reversed(PRICES) if role in read]
         )
         self.repairs["dropped {} repeated"] += len(rows) - len(unique)
         times = self.times[unique]
-        bars = {role: read.pop(role)[unique] for role in list(read)}
-        bars = {
-            role: values
-            for role, values in bars.items()
-            if role in ("close", "spread") or (values > 0).any()
-        }
+        bars = {}
+        for role in list(read):
+            values = read.pop(role)[unique]  # popping frees a large file's columns one by one
+            if role in ("close", "spread") or (values > 0).any():
+                bars[role] = values
         self._mend(bars)
         frame = pd.DataFrame(bars, pd.DatetimeIndex(times, name="time"), copy=False)
         filler = _filler(bars, times)
@@ -87,9 +87,8 @@ class Reader:
         values = self._numbers(column, mark, "related")
         if np.isinf(values).any():
             self.table.refuse(column, np.isinf(values).argmax(), "is not a possible value")
-        rows = self._without_duplicates(
-            self._usable_rows(values, column), {"": values}, {"": column}
-        )
+        rows = self._usable_rows(values, column)
+        rows = self._without_duplicates(rows, [(column, values)])
         return pd.Series(values[rows], pd.DatetimeIndex(self.times[rows]), name=column.name)
 
     def _place(self, stamps: dates.Stamps) -> tuple[Array, Clock]:
@@ -123,40 +122,53 @@ class Reader:
         strict = role not in ("volume", "spread")
         if not strict:  # volumes have their own habits, such as 1,234 beside prices of 1234.5
             mark = numbers.decimal_mark(self.table, [column]) or mark
-        values, unreadable = numbers.parse_numbers(column.cells, mark, role not in PRICES)
+        values, unreadable = numbers.parse_numbers(column.cells, mark, suffixes=role not in PRICES)
         unreadable &= ~np.isnat(self.times)  # a note or a repeated header has no time
         if strict and unreadable.any():
             self.table.refuse(column, unreadable.argmax(), "is not a number")
         return values
 
+    def _refuse_impossible(self, column: Column, role: str, values: Floats, rows: Array) -> None:
+        is_price = role in PRICES
+        too_low = values <= 0 if is_price else values < 0
+        impossible = too_low | np.isinf(values)
+        if impossible.any():
+            kind = "price" if is_price else role
+            self.table.refuse(column, rows[impossible.argmax()], f"is not a possible {kind}")
+
     def _usable_rows(self, values: Floats, column: Column) -> Array:
         """The rows with a time and a value, oldest first."""
-        dated, priced = ~np.isnat(self.times), ~np.isnan(values)
+        dated = ~np.isnat(self.times)
+        priced = ~np.isnan(values)
         rows = np.flatnonzero(dated & priced)
         for row in np.flatnonzero(priced & ~dated & ~self._unplaced):
             label = str(self._day.cells[int(row)].as_py() or "")
-            if not (len(rows) and row > rows[-1] and re.fullmatch(r"\D+", label)):  # as in "Total"
+            is_footer = len(rows) and row > rows[-1] and re.fullmatch(r"\D+", label)  # "Total"
+            if not is_footer:
                 self.table.refuse(self._day, row, "is not a date, or its time of day is not valid")
         if not len(rows):
             raise DataError(f"{self.table.source} has no values in {column.name}")
         return rows[self.times[rows].argsort(kind="stable")]
 
-    def _without_duplicates(self, rows: Array, read: Bars, roles: Roles) -> Array:
+    def _without_duplicates(self, rows: Array, prices: list[tuple[Column, Floats]]) -> Array:
+        """The first of the rows at each time. The others must agree with it in these columns."""
         repeats = np.flatnonzero(np.diff(self.times[rows]) == np.timedelta64(0)) + 1
-        later, earlier = rows[repeats], rows[repeats - 1]
-        for role, values in reversed(read.items()):
+        later = rows[repeats]
+        earlier = rows[repeats - 1]
+        for column, values in prices:
             differs = np.nan_to_num(values[later]) != np.nan_to_num(values[earlier])
             if differs.any():
-                row, other = later[differs.argmax()], earlier[differs.argmax()]
-                problem = f"is a second price for {clock.show(self.times[row])}"
-                self.table.refuse(
-                    roles[role],
-                    row,
-                    f"{problem}; row {self.table.rows[other]} has {values[other]:.10g}",
+                row = later[differs.argmax()]
+                other = earlier[differs.argmax()]
+                problem = (
+                    f"is a second price for {clock.show(self.times[row])}; "
+                    f"row {self.table.rows[other]} has {values[other]:.10g}"
                 )
+                self.table.refuse(column, row, problem)
         return np.delete(rows, repeats)
 
     def _mend(self, bars: Bars) -> None:
+        """Fill empty cells, widen ranges that miss a price, and turn points into dollars."""
         close = bars["close"]
         prices = [bars[role] for role in PRICES if role in bars]
         lacking = np.any([np.isnan(price) for price in prices], axis=0)
@@ -188,7 +200,7 @@ def _filler(bars: Bars, times: Array) -> Array:
     """Bars that only repeat a price while the market is closed."""
     close = bars["close"]
     still = np.append(len(close) > 1 and close[0] == close[1], close[1:] == close[:-1])
-    for role in PRICES[:-1]:
+    for role in ("open", "high", "low"):
         still &= bars.get(role, close) == close
     if still.mean() > 0.9 or not still.any():
         return np.zeros(len(close), bool)

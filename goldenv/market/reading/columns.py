@@ -12,6 +12,7 @@ from goldenv.arrays import Array, Floats
 from goldenv.errors import DataError
 from goldenv.market.reading import dates, numbers, vendors
 from goldenv.market.reading.table import Column, Table, plain
+from goldenv.market.reading.times_of_day import looks_like_clock
 
 PRICES = ("open", "high", "low", "close")
 Roles = dict[str, Column]
@@ -24,50 +25,54 @@ class _Header(NamedTuple):
     """The place of its name among those for the role, best first."""
 
 
+class _Match(NamedTuple):
+    """A role's name that was found in a header. The longest sorts last."""
+
+    length: int
+    role: str
+    rank: int
+    name: str
+
+
 def time_columns(table: Table) -> tuple[Column, Column | None]:
     """The column of dates, and the column of times of day if they stand apart."""
+    day = max(table.columns, key=lambda column: _merit_as_dates(table, column), default=None)
+    if day is None or not _merit_as_dates(table, day):
+        problem = "has no column of dates" if len(table.rows) else "is empty"
+        raise DataError(f"{table.source} {problem}")
+    others = (column for column in table.columns if column is not day)
+    return day, next((column for column in others if _holds_clocks(table, column)), None)
 
-    def merit(column: Column) -> int:
-        named = plain(column.name) in vendors.NAMES["time"]
-        if pa.types.is_timestamp(column.cells.type) or _mostly(
-            table, column, dates.looks_like_date
-        ):
-            return 2
-        if _mostly(table, column, dates.looks_like_time):
-            return 2 if named else int(column.number == 1 and _header(column).role == "")
-        return int(plain(column.name) == "year")
 
-    day = max(table.columns, key=merit, default=None)
-    if day is None or not merit(day):
-        raise DataError(
-            f"{table.source} has no column of dates"
-            if len(table.rows)
-            else f"{table.source} is empty"
-        )
-    clocks = (
-        column
-        for column in table.columns
-        if _mostly(table, column, dates.looks_like_clock)
-        or (plain(column.name) == "time" and _mostly(table, column, re.compile(r"\d{1,6}$").match))
-    )
-    return day, next((column for column in clocks if column is not day), None)
+def _merit_as_dates(table: Table, column: Column) -> int:
+    """2 if a column surely holds dates, 1 if it may, and 0 if it does not."""
+    name = plain(column.name)
+    if pa.types.is_timestamp(column.cells.type) or _mostly(table, column, dates.looks_like_date):
+        return 2
+    if not _mostly(table, column, dates.looks_like_time):
+        return 1 if name == "year" else 0
+    if name in vendors.NAMES["time"]:
+        return 2
+    return 1 if column.number == 1 and not _header(column).role else 0
+
+
+def _holds_clocks(table: Table, column: Column) -> bool:
+    if _mostly(table, column, looks_like_clock):
+        return True
+    return plain(column.name) == "time" and _mostly(table, column, re.compile(r"\d{1,6}$").match)
 
 
 def value_columns(table: Table, times: tuple[Column, Column | None]) -> list[Column]:
     """The columns that hold numbers, or that their header says should."""
-    return [
-        column
-        for column in table.columns
-        if not any(column is time for time in times)
-        and not pa.types.is_timestamp(column.cells.type)
-        and (
-            _header(column).role
-            or (
-                not _counts_rows(table, column)
-                and _mostly(table, column, numbers.looks_like_number)
-            )
-        )
-    ]
+
+    def holds_values(column: Column) -> bool:
+        if any(column is time for time in times) or pa.types.is_timestamp(column.cells.type):
+            return False
+        if _header(column).role:
+            return True
+        return not _counts_rows(table, column) and _mostly(table, column, numbers.looks_like_number)
+
+    return list(filter(holds_values, table.columns))
 
 
 def price_columns(table: Table, columns: list[Column], price: str | None, times: Array) -> Roles:
@@ -78,7 +83,8 @@ def price_columns(table: Table, columns: list[Column], price: str | None, times:
         series = {"": laid_out} if laid_out else series
     if price is not None:
         chosen = find(table, columns, price, "price")
-        return next((r for r in series.values() if r["close"] is chosen), {"close": chosen})
+        with_that_close = (roles for roles in series.values() if roles["close"] is chosen)
+        return next(with_that_close, {"close": chosen})
     if not series:
         raise DataError(f"{table.source} has no column of prices")
     whole = [name for name in series if "open" in series[name]]
@@ -100,8 +106,10 @@ def lookup(columns: list[Column], name: str) -> Column | None:
     """The column with this name, or the close of the instrument with this name."""
     exact = [column for column in columns if column.name == name]
     alike = [column for column in columns if plain(column.name) == plain(name)]
-    closes = [column for column in columns if _header(column)[:2] == ("close", plain(name))]
-    return next(iter(exact + alike + sorted(closes, key=lambda column: _header(column).rank)), None)
+    closes = [column for column in columns if _header(column).role == "close"]
+    closes = [column for column in closes if _header(column).instrument == plain(name)]
+    closes.sort(key=lambda column: _header(column).rank)
+    return next(iter(exact + alike + closes), None)
 
 
 def find(table: Table, columns: list[Column], name: str, setting: str) -> Column:
@@ -114,19 +122,25 @@ def find(table: Table, columns: list[Column], name: str, setting: str) -> Column
 
 def _header(column: Column) -> _Header:
     words = f" {plain(column.name)} "
+
+    def is_in_header(name: str) -> bool:
+        if len(name) == 1:  # a letter counts only by itself
+            return words == f" {name} "
+        return f" {name} " in words
+
     found = [
-        (len(name), role, rank, name)
+        _Match(len(name), role, rank, name)
         for role, names in vendors.NAMES.items()
         for rank, name in enumerate(names)
-        if role != "time" and (f" {name} " in words if len(name) > 1 else words == f" {name} ")
+        if role != "time" and is_in_header(name)
     ]
     # "Open Price" is an open, and "Close time" or "Open interest" is no price at all.
-    found = [match for match in found if match[3] not in ("price", "value")] or found
+    found = [match for match in found if match.name not in ("price", "value")] or found
     if not found or re.search(r" (time|date|interest|int|change) ", words):
-        return _Header("", words.strip(), 0)
-    _, role, rank, name = max(found)
-    rest = words.replace(f" {name} ", " ").replace(" price ", " ")
-    return _Header(role, " ".join(rest.split()), rank)
+        return _Header(role="", instrument=words.strip(), rank=0)
+    best = max(found)
+    rest = words.replace(f" {best.name} ", " ").replace(" price ", " ")
+    return _Header(best.role, " ".join(rest.split()), best.rank)
 
 
 def _by_header(table: Table, columns: list[Column]) -> dict[str, Roles]:
@@ -149,24 +163,33 @@ def _by_layout(table: Table, columns: list[Column], times: Array) -> Roles | Non
         return None
     rows = numbers.sample_rows(table)
     order = times[rows].argsort(kind="stable")
-    values = [_sample(table, column)[order] for column in columns]
-    fits: list[tuple[float, Roles]] = []
+    samples = [_sample(table, column)[order] for column in columns]
+    best = None
+    least_misfit = np.inf
     for layout in vendors.LAYOUTS:
         roles = layout.removesuffix(" ...").split()
-        if len(roles) > len(columns) or (len(roles) < len(columns) and "..." not in layout):
+        allows_more = layout.endswith("...")
+        if len(roles) > len(columns) or (len(roles) < len(columns) and not allows_more):
             continue
-        misfit = _misfit(dict(reversed(list(zip(roles, values, strict=False)))))
-        placed = dict(reversed(list(zip(roles, columns, strict=False))))
-        repeats_close = roles.count("close") < 2 or (
-            np.isclose(values[4], values[3], rtol=0.2).sum() > np.isfinite(values[3]).sum() / 2
-        )
-        is_volume = (
-            "volume" not in placed or np.nanmin(values[roles.index("volume")], initial=0) >= 0
-        )
-        agrees = all(_header(column).role in ("", role) for role, column in placed.items())
-        if misfit < np.inf and repeats_close and is_volume and agrees:
-            fits.append((misfit, {role: placed[role] for role in placed if role in vendors.NAMES}))
-    return min(fits, key=lambda fit: fit[0])[1] if fits else None
+        # A role that a layout repeats belongs to the first of its columns.
+        places = {role: roles.index(role) for role in reversed(roles)}
+        if any(_header(columns[place]).role not in ("", role) for role, place in places.items()):
+            continue
+        bars = {role: samples[place] for role, place in places.items()}
+        if "volume" in bars and np.nanmin(bars["volume"], initial=0) < 0:
+            continue
+        if roles.count("close") > 1 and not _is_near(samples[places["close"] + 1], bars["close"]):
+            continue
+        misfit = _misfit(bars)
+        if misfit < least_misfit:
+            least_misfit = misfit
+            best = {role: columns[place] for role, place in places.items() if role in vendors.NAMES}
+    return best
+
+
+def _is_near(adjusted_close: Floats, close: Floats) -> bool:
+    near = np.isclose(adjusted_close, close, rtol=0.2)
+    return bool(near.sum() > np.isfinite(close).sum() / 2)
 
 
 def _misfit(bars: dict[str, Floats]) -> float:
@@ -181,7 +204,9 @@ def _misfit(bars: dict[str, Floats]) -> float:
 
 def _sample(table: Table, column: Column) -> Floats:
     cells = numbers.take(column, numbers.sample_rows(table))
-    return numbers.parse_numbers(cells, numbers.decimal_mark(table, [column]) or ".")[0]
+    mark = numbers.decimal_mark(table, [column]) or "."
+    values, _ = numbers.parse_numbers(cells, mark)
+    return values
 
 
 def _mostly(table: Table, column: Column, test: Callable[[str], object]) -> bool:

@@ -8,7 +8,7 @@ import datetime as dt
 import functools
 import re
 from dataclasses import dataclass
-from typing import Any
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
@@ -20,15 +20,14 @@ from goldenv.errors import DataError
 from goldenv.market.reading import vendors
 from goldenv.market.reading.numbers import is_text, parse_numbers, sample_text
 from goldenv.market.reading.table import Column, Table, plain
+from goldenv.market.reading.times_of_day import parse_times_of_day
 
-ORDERS = ("dmy", "mdy", "ymd")
-NO_DAY = np.datetime64("NaT", "D")
+DateOrder = Literal["dmy", "mdy", "ymd"]
+_SPREADSHEET_DAY_OF_1970 = 25_569
+_NAME = r"[^\W\d_]{3,}"
+"""A word long enough to name a month."""
 _SPLIT = (
     r"(?i)^(?P<day>.*?)(?:(?:[ T_]|,\s)\s*(?P<clock>(?:\d{1,2}:\d\d|\d{1,2} ?[ap]\.?m|\d{6}$).*))?$"
-)
-_CLOCK = re.compile(
-    r"(?:(\d{1,2})(?::?(\d\d)(?::?(\d\d(?:[.,]\d+)?))?)?)?\s*(?:([AP])\.?\s?M\.?)?"
-    r"\s*([A-Z]+)?\s*(?:([-+])(\d{1,2}):?(\d\d)?)?"
 )
 _WORD = r"[^\W\d_]+\.?"
 _DAY = re.compile(
@@ -45,17 +44,15 @@ def looks_like_date(cell: str) -> bool:
     day = re.sub(_SPLIT, r"\g<day>", " ".join(cell.split()).strip("'"))
     if not _DAY.fullmatch(day):
         return False
-    words = re.findall(r"[^\W\d_]{3,}", day)
-    return bool(_month_names(frozenset(map(plain, words)))) if words else not day[0].isalpha()
+    words = re.findall(_NAME, day)
+    if words:
+        return bool(_month_names(frozenset(map(plain, words))))
+    return not day[0].isalpha()
 
 
 def looks_like_time(cell: str) -> bool:
     """Whether a cell is a date, or a number that could be a unix time or a spreadsheet's date."""
     return bool(_STAMP.fullmatch(cell.strip())) or looks_like_date(cell)
-
-
-def looks_like_clock(cell: str) -> bool:
-    return bool(re.match(r"\d{1,2}:\d\d", cell) and _CLOCK.fullmatch(cell.upper()))
 
 
 @dataclass(frozen=True)
@@ -69,7 +66,9 @@ class Stamps:
     unix: bool
 
 
-def parse_times(table: Table, column: Column, clock: Column | None, order: str | None) -> Stamps:
+def parse_times(
+    table: Table, column: Column, clock: Column | None, order: DateOrder | None
+) -> Stamps:
     """Each row's time, from a column of days or times and perhaps one of the time of day."""
     ahead = None
     clocks = None
@@ -78,22 +77,23 @@ def parse_times(table: Table, column: Column, clock: Column | None, order: str |
         times = column.cells.cast(pa.timestamp("us"), safe=False).to_numpy()
         if column.cells.type.tz is not None:
             local = pc.local_timestamp(column.cells).cast(pa.timestamp("us"), safe=False)
-            times, ahead = local.to_numpy(), local.to_numpy() - times
+            ahead = local.to_numpy() - times
+            times = local.to_numpy()
     elif not any(map(looks_like_date, sample_text(table, column, 40))):
         times, unix = _from_numbers(table, column)
     else:
         days, clocks = _split(column.cells.cast(pa.string()))
         times = _parse_days(table, days, order).astype("datetime64[us]")
     if clock is not None:
-        clocks = (
-            clock.cells if is_text(clock) else pc.utf8_lpad(clock.cells.cast(pa.string()), 6, "0")
-        )
+        clocks = clock.cells
+        if not is_text(clock):  # as a number, 09:30:00 is 93000
+            clocks = pc.utf8_lpad(clocks.cast(pa.string()), 6, "0")
     if clocks is not None:
         spellings, codes = _distinct(clocks)
-        elapsed, zones = np.array(list(map(_parse_clock, spellings)), "timedelta64[us]").T
-        times = times + elapsed[codes]
-        if not np.isnat(zones).all():
-            ahead = zones[codes]
+        of_day = parse_times_of_day(spellings)
+        times = times + of_day.since_midnight[codes]
+        if not np.isnat(of_day.ahead).all():
+            ahead = of_day.ahead[codes]
             if (unzoned := np.isnat(ahead) & ~np.isnat(times)).any():
                 problem = "has no time zone, but other rows do"
                 table.refuse(clock or column, unzoned.argmax(), problem)
@@ -104,17 +104,17 @@ def parse_times(table: Table, column: Column, clock: Column | None, order: str |
 
 def _from_numbers(table: Table, column: Column) -> tuple[Array, bool]:
     """The times, and whether they were unix times."""
-    values, _ = parse_numbers(
-        column.cells, "," if "," in "".join(sample_text(table, column, 9)) else "."
-    )
+    has_commas = any("," in cell for cell in sample_text(table, column, 9))
+    values, _ = parse_numbers(column.cells, "," if has_commas else ".")
     largest = np.nanmax(abs(values), initial=0)
     if largest < 2200:  # years
         return (values - 1970).astype("datetime64[Y]").astype("datetime64[us]"), False
     if largest < 100_000:  # a spreadsheet's days
-        seconds = ((values - 25_569) * 86_400).round()
+        seconds = ((values - _SPREADSHEET_DAY_OF_1970) * 86_400).round()
         return (seconds * 1e6).astype("datetime64[us]"), False
     for digits, form in ((12, "%Y%m%d%H%M"), (14, "%Y%m%d%H%M%S")):
-        if 19 < np.nanmin(values) / 10 ** (digits - 2) <= largest / 10 ** (digits - 2) < 21:
+        century = 10 ** (digits - 2)
+        if 19 < np.nanmin(values) / century <= largest / century < 21:
             text = np.nan_to_num(values).astype(np.int64).astype(str)
             return pd.to_datetime(text, errors="coerce", format=form).to_numpy("M8[us]"), False
     # Unix times. Binance changed from milliseconds to microseconds, so large ones go by the row.
@@ -123,56 +123,58 @@ def _from_numbers(table: Table, column: Column) -> tuple[Array, bool]:
     return (values * microseconds).round().astype("datetime64[us]"), True
 
 
-def _split(cells: Any) -> tuple[Any, Any]:
+def _split(cells: pa.ChunkedArray) -> tuple[pa.ChunkedArray, pa.ChunkedArray]:
     """The day and the time of day in each cell."""
     cells = pc.utf8_trim(cells, " \t\u00a0'")
-    first = re.match(_SPLIT, cells[0].as_py())
-    if first and first["clock"] and first[0].isascii():  # a fixed width needs no pattern
-        cut, raw = len(first["day"]), cells.cast(pa.binary())
-        if pc.all(
-            pc.match_like(cells, "_" * cut + first[0][cut].replace("_", r"\_") + "%")
-        ).as_py():
-            days, clocks = pc.binary_slice(raw, 0, cut), pc.binary_slice(raw, cut + 1, 99)
+    first_cell = cells[0].as_py()
+    first = re.match(_SPLIT, first_cell)
+    if first and first["clock"] and first_cell.isascii():  # a fixed width needs no pattern
+        width = len(first["day"])
+        separator = first_cell[width].replace("_", r"\_")
+        same_shape = pc.match_like(cells, "_" * width + separator + "%")
+        if pc.all(same_shape).as_py():
+            raw = cells.cast(pa.binary())
+            days = pc.binary_slice(raw, 0, width)
+            clocks = pc.binary_slice(raw, width + 1, 99)
             return days.cast(pa.string()), clocks.cast(pa.string())
-    encoded = pc.dictionary_encode(cells).combine_chunks()
-    spellings = pc.replace_substring(encoded.dictionary, "\u00a0", " ")
-    parts = pa.chunked_array([pc.extract_regex(spellings, "(?s)" + _SPLIT).take(encoded.indices)])
+    spellings, codes = _distinct(cells)
+    spellings = pc.replace_substring(spellings, "\u00a0", " ")
+    parts = pa.chunked_array([pc.extract_regex(spellings, "(?s)" + _SPLIT).take(codes)])
     return pc.struct_field(parts, "day"), pc.struct_field(parts, "clock")
 
 
-def _distinct(cells: Any) -> tuple[list[str], Array]:
+def _distinct(cells: pa.ChunkedArray) -> tuple[pa.Array, Array]:
+    """Each different spelling, and which of them each cell has."""
     encoded = pc.dictionary_encode(cells).combine_chunks()
-    return encoded.dictionary.to_pylist(), np.asarray(encoded.indices)
+    return encoded.dictionary, np.asarray(encoded.indices)
 
 
-def _parse_clock(text: str) -> tuple[int | None, int | None]:
-    """Microseconds from midnight, and those by which its zone is ahead of UTC, if it has one."""
-    match = _CLOCK.fullmatch(text.strip().upper())
-    if not match:
-        return None, None
-    hour, minute, second, half, zone, sign, zone_hours, zone_minutes = match.groups("")
-    hours, minutes, seconds = int(hour or 0), int(minute or 0), float(second.replace(",", ".") or 0)
-    if hours > 24 or minutes > 59 or seconds > 60 or (zone and zone not in vendors.ZONES):
-        return None, None
-    if half:
-        hours = hours % 12 + 12 * (half == "P")
-    ahead = (int(zone_hours or 0) * 60 + int(zone_minutes or 0)) * (-1 if sign == "-" else 1)
-    ahead += 60 * vendors.ZONES.get(zone, 0)
-    elapsed = round(((hours * 60 + minutes) * 60 + seconds) * 1e6)
-    return elapsed, round(ahead * 60e6) if zone or sign else None
+class _WrittenDay(NamedTuple):
+    numbers: list[str]
+    """In the order written; none if the text is not a day."""
+    named_month: int = 0
+    """From 1 to 12 if the month is a word."""
 
 
-def _parse_days(table: Table, cells: Any, order: str | None) -> Array:
+def _parse_days(table: Table, cells: pa.ChunkedArray, order: DateOrder | None) -> Array:
     """The days under the one order of day, month and year that fits the whole column."""
-    spellings, codes = _distinct(cells)
-    words = frozenset(map(plain, set(re.findall(r"[^\W\d_]{3,}", " ".join(spellings)))))
-    fields = [_fields(spelling, _month_names(words)) for spelling in spellings]
-    fixed = all(len(numbers[0]) == 4 for numbers, _ in fields if numbers)
-    orders = [order] if order else ORDERS[-1:] if fixed else ORDERS
-    readings = {o: np.array([_day(*field, o) for field in fields], "datetime64[D]") for o in orders}
+    distinct, codes = _distinct(cells)
+    spellings = distinct.to_pylist()
+    words = set(re.findall(_NAME, " ".join(spellings)))
+    months = _month_names(frozenset(map(plain, words)))
+    written = [_written_day(spelling, months) for spelling in spellings]
+    orders = get_args(DateOrder)
+    if order:
+        orders = (order,)
+    elif all(len(day.numbers[0]) == 4 for day in written if day.numbers):
+        orders = ("ymd",)
+    readings = {
+        name: np.array([_date(day, name) for day in written], "datetime64[D]") for name in orders
+    }
     for merit in (_readable, _in_order, _regular):
         scores = {name: merit(days) for name, days in readings.items()}
-        readings = {name: readings[name] for name in scores if scores[name] == max(scores.values())}
+        best = max(scores.values())
+        readings = {name: days for name, days in readings.items() if scores[name] == best}
     if len(readings) > 1:
         readings.pop("ymd", None)  # a two-digit year rarely comes first
     first, *others = readings.values()
@@ -204,31 +206,37 @@ def _regular(days: Array) -> bool:
     return bool(len(gaps) < 3 or gaps.max() <= 15 * np.median(gaps))
 
 
-def _fields(text: str, months: dict[str, int]) -> tuple[list[str], int]:
-    """A day's numbers as written, and its month if that is named."""
+def _written_day(text: str, months: dict[str, int]) -> _WrittenDay:
     text = " ".join(text.split())
     if not _DAY.fullmatch(text):
-        return [], 0
-    if text.isdigit():
-        return [text[:4], text[4:6], text[6:]], 0
-    named = [months.get(plain(word), 0) for word in re.findall(r"[^\W\d_]{3,}", text)]
-    return re.findall(r"\d+", text), next((month for month in reversed(named) if month), 0)
+        return _WrittenDay([])
+    if text.isdigit():  # 20200131
+        return _WrittenDay([text[:4], text[4:6], text[6:]])
+    words = map(plain, re.findall(_NAME, text))
+    named = [months[word] for word in words if word in months]
+    # A weekday comes first, and may look like a month: "mar" is a Tuesday in Spanish.
+    return _WrittenDay(re.findall(r"\d+", text), named[-1] if named else 0)
 
 
-def _day(numbers: list[str], month: int, order: str) -> dt.date | None:
-    if not numbers:
+def _date(day: _WrittenDay, order: str) -> dt.date | None:
+    """The date if its numbers are in this order, or None if there is no such date."""
+    if not day.numbers:
         return None
-    roles = "ymd" if len(numbers[0]) == 4 else order
-    if len(numbers) + bool(month) == 2:
-        roles = roles.replace("d", "")
-    parts = dict(zip(roles.replace("m", "") if month else roles, numbers, strict=False))
-    if len(numbers) + bool(month) != len(roles) or len(parts["y"]) not in (2, 4):
+    letters = "ymd" if len(day.numbers[0]) == 4 else order
+    if day.named_month:
+        letters = letters.replace("m", "")
+    if len(day.numbers) == len(letters) - 1:  # a whole month
+        letters = letters.replace("d", "")
+    if len(day.numbers) != len(letters):
+        return None
+    parts = dict(zip(letters, day.numbers, strict=True))
+    if len(parts["y"]) not in (2, 4):
         return None
     year = int(parts["y"])
     if len(parts["y"]) == 2:  # prices are never from the future
         year += 2000 if year <= dt.date.today().year - 2000 else 1900
     try:
-        return dt.date(year, month or int(parts["m"]), int(parts.get("d", 1)))
+        return dt.date(year, day.named_month or int(parts["m"]), int(parts.get("d", 1)))
     except ValueError:
         return None
 
@@ -252,12 +260,11 @@ def _month_names(words: frozenset[str]) -> dict[str, int]:
 def _months_in(language: str) -> dict[str, int]:
     from babel.dates import get_month_names
 
-    return {
-        plain(name)[:length]: month
-        for context in ("format", "stand-alone")
-        for month, name in get_month_names("wide", context, language).items()
-        for length in (3, 4, 99)
-    } | {
-        plain(name): month
-        for month, name in get_month_names("abbreviated", locale=language).items()
-    }
+    months: dict[str, int] = {}
+    for context in ("format", "stand-alone"):
+        for month, name in get_month_names("wide", context, language).items():
+            word = plain(name)
+            months |= dict.fromkeys((word[:3], word[:4], word), month)
+    for month, name in get_month_names("abbreviated", locale=language).items():
+        months[plain(name)] = month
+    return months

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +13,9 @@ from goldenv.errors import DataError
 from goldenv.market.reading import vendors
 from goldenv.market.reading.table import Column, Table
 
+DecimalMark = Literal[".", ","]
+_THOUSANDS_MARK = {".": ",", ",": "."}
+"""The mark that groups digits beside each decimal mark."""
 _DECORATION = "[\\s\u00a0\u202f\u2009\u200e\u200f'\u2019$€£¥₹%]|US\\$|USD|EUR|GBP"
 _SCALES = {"k": 1e3, "m": 1e6, "b": 1e9}
 _NUMBER = re.compile(r"[-+\u2212]?[.,]?\d[\d.,]*(e[-+]?\d+|[kmb])?", re.IGNORECASE)
@@ -24,15 +27,19 @@ def looks_like_number(cell: str) -> bool:
 
 
 def is_text(column: Column) -> bool:
-    return bool(
-        pa.types.is_string(column.cells.type) or pa.types.is_large_string(column.cells.type)
-    )
+    return _are_text(column.cells)
+
+
+def _are_text(cells: pa.ChunkedArray) -> bool:
+    return bool(pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type))
 
 
 def sample_rows(table: Table, count: int = 2000) -> Array:
     """The first rows, and others spread over the whole table."""
     size = len(table.rows)
-    return np.union1d(np.arange(min(size, count // 4)), np.linspace(0, size - 1, count, dtype=int))
+    first = np.arange(min(size, count // 4))
+    spread = np.linspace(0, size - 1, count, dtype=int)
+    return np.union1d(first, spread)
 
 
 def sample_text(table: Table, column: Column, count: int = 2000) -> list[str]:
@@ -41,11 +48,13 @@ def sample_text(table: Table, column: Column, count: int = 2000) -> list[str]:
     return [cell for cell in cells if cell.lower() not in vendors.MISSING]
 
 
-def take(column: Column, rows: Array) -> Any:
+def take(column: Column, rows: Array) -> pa.ChunkedArray:
     """The cells at sorted `rows`. Arrow's own `take` would first copy the whole column."""
-    parts, start = [], 0
+    parts = []
+    start = 0
     for chunk in column.cells.chunks:
-        parts.append(chunk.take(rows[(rows >= start) & (rows < start + len(chunk))] - start))
+        inside = (rows >= start) & (rows < start + len(chunk))
+        parts.append(chunk.take(rows[inside] - start))
         start += len(chunk)
     return pa.chunked_array(parts, column.cells.type)
 
@@ -59,7 +68,8 @@ def decimal_mark(table: Table, columns: list[Column], others: Sequence[Column] =
     if proven := _proven_mark(cells) or _proven_mark(_digits_and_marks(table, others)):
         return proven
     # Every mark has three digits after it, as in 1.234.
-    mark, other = ".," if "." in marked[0] else ",."
+    mark = "." if "." in marked[0] else ","
+    other = _THOUSANDS_MARK[mark]
     size = float(np.median([int(cell[:-4]) for cell in marked]))
     whole = [int(cell) for cell in cells if cell.isdigit() and int(cell)]
     if whole:  # 998 beside 1.002
@@ -79,16 +89,21 @@ def _digits_and_marks(table: Table, columns: Sequence[Column]) -> list[str]:
 
 def _proven_mark(cells: list[str]) -> str | None:
     """The decimal mark of most of the cells that allow only one."""
-    votes = {".": 0, ",": 0}
-    for cell in cells:
-        for mark, other in (".,", ",."):
-            if cell.count(other) > 1 or (
-                cell.rfind(mark) > cell.rfind(other)
-                and cell.count(mark) == 1
-                and not re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", cell)
-            ):
-                votes[mark] += 1
-    return max(votes, key=votes.__getitem__) if any(votes.values()) else None
+    votes = {mark: sum(_proves(cell, mark) for cell in cells) for mark in _THOUSANDS_MARK}
+    if not any(votes.values()):
+        return None
+    return max(votes, key=lambda mark: votes[mark])
+
+
+def _proves(cell: str, mark: str) -> bool:
+    """Whether `mark` is the only decimal mark that a cell allows."""
+    other = _THOUSANDS_MARK[mark]
+    if cell.count(other) > 1:
+        return True
+    if cell.count(mark) != 1 or cell.rfind(mark) < cell.rfind(other):
+        return False
+    could_be_thousands = re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", cell)
+    return not could_be_thousands
 
 
 def price_mark(table: Table, columns: list[Column], others: list[Column]) -> str:
@@ -101,12 +116,12 @@ def price_mark(table: Table, columns: list[Column], others: list[Column]) -> str
     return mark
 
 
-def parse_numbers(cells: Any, mark: str, suffixes: bool = True) -> tuple[Floats, Array]:
+def parse_numbers(cells: pa.ChunkedArray, mark: str, suffixes: bool = True) -> tuple[Floats, Array]:
     """The cells' values, NaN where missing or unreadable, and which ones are unreadable.
 
     `suffixes` allows K, M and B, which after a price are more likely a slip.
     """
-    if mark == "." or not (pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)):
+    if mark == "." or not _are_text(cells):
         try:
             return _floats(cells), np.zeros(len(cells), bool)
         except pa.ArrowException:
@@ -116,12 +131,13 @@ def parse_numbers(cells: Any, mark: str, suffixes: bool = True) -> tuple[Floats,
     trimmed = pc.utf8_lower(pc.utf8_trim_whitespace(encoded.dictionary))
     text = pc.replace_substring_regex(trimmed, f"(?i){_DECORATION}", "")
     text = pc.replace_substring(text, "\u2212", "-")
-    group = "," if mark == "." else "."
+    group = _THOUSANDS_MARK[mark]
     digits = rf"(?:\d+|\d{{1,3}}(?:\{group}\d{{2,3}})*\{group}\d{{3}})"
-    scale = r"e[-+]?\d+" + "|[kmb]" * suffixes
+    scale = r"e[-+]?\d+|[kmb]" if suffixes else r"e[-+]?\d+"
     shape = rf"^[-+]?(?:(?:{digits}(?:\{mark}\d*)?|\{mark}\d+)(?:{scale})?|inf|infinity)$"
     readable = pc.match_substring_regex(text, shape)
-    bare = pc.replace_substring(pc.replace_substring(text, group, ""), mark, ".")
+    bare = pc.replace_substring(text, group, "")
+    bare = pc.replace_substring(bare, mark, ".")
     values = _floats(pc.if_else(readable, pc.utf8_rtrim(bare, "kmb"), None))
     for suffix, size in _SCALES.items():
         values[np.asarray(pc.ends_with(text, suffix))] *= size
@@ -130,5 +146,5 @@ def parse_numbers(cells: Any, mark: str, suffixes: bool = True) -> tuple[Floats,
     return values[codes], ~known[codes]
 
 
-def _floats(cells: Any) -> Floats:
+def _floats(cells: pa.ChunkedArray) -> Floats:
     return np.array(cells.cast(pa.float64(), safe=False), dtype=float)

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass
-from typing import Any, NoReturn, SupportsInt
+from typing import NoReturn, SupportsInt
 
 import pandas as pd
 import pyarrow as pa
@@ -19,9 +19,10 @@ MAX_BYTES = 800_000_000
 class Column:
     labels: tuple[str, ...]
     """Its header cells from top to bottom; none in a file with no header."""
-    cells: Any
-    """An Arrow array of text, numbers or times."""
+    cells: pa.ChunkedArray
+    """Text, numbers or times."""
     number: int
+    """Its place in the table, from 1."""
 
     @property
     def name(self) -> str:
@@ -46,9 +47,8 @@ class Table:
 def plain(label: str) -> str:
     """A label as lower-case words without accents or punctuation."""
     letters = unicodedata.normalize("NFKD", label.casefold())
-    return " ".join(
-        re.findall(r"[^\W_]+", "".join(c for c in letters if not unicodedata.combining(c)))
-    )
+    unaccented = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    return " ".join(re.findall(r"[^\W_]+", unaccented))
 
 
 def check_size(source: str, rows: int = 0, size: int = 0) -> None:
@@ -74,5 +74,6 @@ def frame_table(frame: pd.DataFrame, source: str) -> Table:
             values = values.astype("string").fillna("")
         labels = label if isinstance(label, tuple) else (label,)
         named = tuple(part for part in labels if isinstance(part, str) and part)
-        columns.append(Column(named, pa.table([pa.array(values)], ["cells"])[0], number))
+        cells = pa.table({"cells": pa.array(values)})["cells"]  # chunked, whatever pandas held
+        columns.append(Column(named, cells, number))
     return Table(source, columns, pd.RangeIndex(1, len(frame) + 1).to_numpy())

@@ -2,14 +2,14 @@
 
 import csv
 import re
-from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from statistics import mode
 
 import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
+from goldenv.arrays import Array
 from goldenv.errors import DataError
 from goldenv.market.reading import vendors
 from goldenv.market.reading.dates import looks_like_time
@@ -33,15 +33,14 @@ def text_table(text: bytes, source: str) -> Table:
     separator = max(splits, key=lambda mark: sum(map(_is_data, splits[mark])))
     sample = splits[separator]
     first = _first_row(sample, source)
-    width = Counter(len(row) for row in sample[first:] if _is_data(row)).most_common(1)[0][0]
     headers = _headers(sample[:first])
-    width = max(width, *map(len, headers), 0)
-    if re.search(
-        f'[{separator}] +"|^ +"' if separator != " " else "  |^ ", "\n".join(lines[first:]), re.M
-    ):
+    data_width = mode(len(row) for row in sample[first:] if _is_data(row))
+    width = max([data_width, *map(len, headers)])
+    padding = "  |^ " if separator == " " else f'[{separator}] +"|^ +"'
+    if re.search(padding, "\n".join(lines[first:]), re.MULTILINE):
         text = re.sub(rb"(?m)(^|[%b]) +" % separator.encode(), rb"\1", text)  # Arrow keeps padding
-    cells, rows = _parse(text, separator, first, width, source)
-    table = _table(source, headers, cells, rows, separator)
+    cells, rows = _parse(text, source, separator=separator, first=first, width=width)
+    table = Table(source, _columns(headers, cells), rows, separator)
     _check_header_fits(table, sample[first:])
     return table
 
@@ -50,7 +49,8 @@ def grid_table(grid: Sequence[Row], source: str) -> Table:
     """The table on a sheet of text cells."""
     first = _first_row(grid[:SAMPLE_ROWS], source)
     cells = [pa.chunked_array([column], pa.string()) for column in zip(*grid[first:], strict=True)]
-    return _table(source, _headers(grid[:first]), cells, np.arange(first, len(grid)) + 1, "")
+    columns = _columns(_headers(grid[:first]), cells)
+    return Table(source, columns, rows=np.arange(first, len(grid)) + 1)
 
 
 def holds_data(grid: Sequence[Row]) -> bool:
@@ -78,7 +78,7 @@ def _first_row(sample: Sequence[Row], source: str) -> int:
     if not data:
         start = next((",".join(row)[:60] for row in sample if any(row)), "")
         raise DataError(f"{source} has no rows with a date and a price; it begins {start!r}")
-    width = Counter(len(sample[index]) for index in data).most_common(1)[0][0]
+    width = mode(len(sample[index]) for index in data)
     first = next(index for index in data if len(sample[index]) >= min(width, 3))
     above = [index for index in range(first) if _is_text(sample[index])]
     return above[-1] + 1 if above else 0
@@ -92,7 +92,9 @@ def _headers(above: Sequence[Row]) -> list[list[str]]:
         return [row for row in wide if sum(map(bool, row)) > 1][-2:]
 
     def merit(row: Row) -> tuple[bool, int]:
-        return any(plain(cell) in vendors.NAMES["time"] for cell in row), len(set(row[1:]) - {""})
+        names_time = any(plain(cell) in vendors.NAMES["time"] for cell in row)
+        different_names = len(set(row[1:]) - {""})
+        return names_time, different_names
 
     fullest = max((sum(map(bool, row[1:])) for row in wide), default=0)
     full = [row for row in wide if 2 * sum(map(bool, row[1:])) > fullest]
@@ -100,12 +102,12 @@ def _headers(above: Sequence[Row]) -> list[list[str]]:
 
 
 def _parse(
-    text: bytes, separator: str, first: int, width: int, source: str
-) -> tuple[list[Any], Any]:
+    text: bytes, source: str, *, separator: str, first: int, width: int
+) -> tuple[list[pa.ChunkedArray], Array]:
     """Every cell as text, and the line of each row. Short rows are padded."""
     uneven: dict[int, list[str]] = {}
 
-    def keep(row: Any) -> str:
+    def keep(row: arrow_csv.InvalidRow) -> str:
         uneven[row.number] = _split(row.text, separator)
         return "skip"
 
@@ -131,37 +133,35 @@ def _parse(
     data = {line: row for line, row in uneven.items() if _is_data(row)}
     for line, row in uneven.items():
         cut_short = list(data) == [line] == [lines[-1]] and len(row) < width
-        if (
-            any("\n" in cell for cell in row)
-            or (line in data and any(map(str.strip, row[width:])))
-            or cut_short
-        ):
+        unclosed_quote = any("\n" in cell for cell in row)
+        too_long = line in data and any(map(str.strip, row[width:]))
+        if cut_short or unclosed_quote or too_long:
             raise DataError(
                 f"{source}, row {line}: {separator.join(row)[:60]!r} has {len(row)} cells "
                 f"where the others have {width}"
             )
     padded = [(row + [""] * width)[:width] for row in uneven.values()]
     extra = pa.table([list(column) for column in zip(*padded, strict=True)], names)
-    order = np.append(np.delete(lines, np.array(list(uneven)) - first - 1), list(uneven)).argsort()
+    uneven_lines = np.array(list(uneven))
+    even_lines = np.delete(lines, uneven_lines - lines[0])
+    order = np.append(even_lines, uneven_lines).argsort()
     return pa.concat_tables([parsed, extra]).take(order).columns, lines
 
 
-def _table(
-    source: str, headers: Sequence[Row], cells: list[Any], rows: Any, separator: str
-) -> Table:
-    columns = [
-        Column(
-            tuple(row[index] for row in headers if any(row[index : index + 1])), column, index + 1
-        )
-        for index, column in enumerate(cells)
-    ]
-    return Table(source, columns, rows, separator)
+def _columns(headers: Sequence[Row], cells: list[pa.ChunkedArray]) -> list[Column]:
+    columns = []
+    for index, column in enumerate(cells):
+        labels = tuple(row[index] for row in headers if index < len(row) and row[index])
+        columns.append(Column(labels, column, number=index + 1))
+    return columns
 
 
 def _check_header_fits(table: Table, sample: Sequence[Row]) -> None:
     """Unquoted commas inside numbers shift every later cell, and must not be read as prices."""
     named = max((column.number for column in table.columns if column.labels), default=0)
-    for index, row in enumerate(sample if named > 1 else ()):
+    if named < 2:
+        return
+    for index, row in enumerate(sample):
         if _is_data(row) and any(map(looks_like_number, row[named:])):
             raise DataError(
                 f"{table.source}, row {table.rows[index]}: {table.separator.join(row)[:60]!r} "

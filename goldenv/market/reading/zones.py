@@ -15,7 +15,8 @@ from goldenv.market.reading import vendors
 FURTHEST_BEHIND = np.timedelta64(12, "h")
 FURTHEST_AHEAD = np.timedelta64(14, "h")
 """Every clock lies between these distances from UTC."""
-_SHIFTED = re.compile(r"(.*?) *(?:([-+]) *(\d\d?)(?::?([0-5]\d))?)?", re.DOTALL)
+_SHIFTED = re.compile(r"(?P<place>.*?) *(?P<offset>[-+] *\d\d?(?::?[0-5]\d)?)", re.DOTALL)
+_OFFSET = re.compile(r"(?P<sign>[-+]) *(?P<hours>\d\d?):?(?P<minutes>\d\d)?")
 
 
 @dataclass(frozen=True)
@@ -37,12 +38,14 @@ class Zone:
         They differ in the hour that the clock repeats. Both are the end of the hour that it skips.
         """
         local = pd.DatetimeIndex(times - self.shift)
-        summer, winter = (
-            local.tz_localize(self.place, np.full(len(local), flag), "shift_forward")
-            .tz_convert(None)
-            .to_numpy()
-            for flag in (True, False)
-        )
+
+        def in_utc(summer_time: bool) -> Array:
+            ambiguous = np.full(len(local), summer_time)
+            placed = local.tz_localize(self.place, ambiguous=ambiguous, nonexistent="shift_forward")
+            return np.asarray(placed.tz_convert(None).to_numpy())
+
+        summer = in_utc(summer_time=True)
+        winter = in_utc(summer_time=False)
         return np.minimum(summer, winter), np.maximum(summer, winter)
 
     def to_utc(self, times: Array) -> Array:
@@ -82,9 +85,8 @@ def parse_zone(value: object, setting: str) -> Zone:
     if place := _place(text):  # whole names come first: Etc/GMT+5 is five hours behind
         return Zone(name, place, np.timedelta64(0, "m"))
     parts = _SHIFTED.fullmatch(text)
-    if parts and parts[2] and (place := _place(parts[1] or "UTC")):
-        minutes = 60 * int(parts[3]) + int(parts[4] or 0)
-        zone = Zone(name, place, np.timedelta64(-minutes if parts[2] == "-" else minutes, "m"))
+    if parts and (place := _place(parts["place"] or "UTC")):
+        zone = Zone(name, place, parse_offset(parts["offset"]))
         seasons = np.array(["2020-01-01", "2020-07-01"], "datetime64[us]")
         ahead = zone.ahead(seasons)
         if ahead.min() >= -FURTHEST_BEHIND and ahead.max() <= FURTHEST_AHEAD:
@@ -93,6 +95,15 @@ def parse_zone(value: object, setting: str) -> Zone:
         f"{setting} must be a name such as Europe/Athens, an offset from UTC-12 to UTC+14, or "
         f"metatrader (America/New_York+7), not {value!r}"
     )
+
+
+def parse_offset(text: str) -> np.timedelta64:
+    """The duration of `+2`, `-0500` or `+5:30`; NaT for other text."""
+    parts = _OFFSET.fullmatch(text)
+    if parts is None:
+        return np.timedelta64("NaT", "m")
+    size = pd.Timedelta(hours=int(parts["hours"]), minutes=int(parts["minutes"] or 0))
+    return np.timedelta64(-size if parts["sign"] == "-" else size, "m")
 
 
 def _place(name: str) -> dt.tzinfo | None:
