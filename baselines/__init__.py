@@ -4,6 +4,7 @@ from goldenv.baselines.arma import AR, ARMA
 from goldenv.baselines.averages import Drift, Mean, MovingAverage, Naive, WeightedMovingAverage
 from goldenv.baselines.ensemble import Ensemble
 from goldenv.baselines.fingerprints import FingerprintClassifier, fingerprint
+from goldenv.baselines.foreign import ForecasterLike
 from goldenv.baselines.lstm import LSTM
 from goldenv.baselines.rolling import roll, rolling_forecast
 from goldenv.baselines.smoothing import SES, Holt, HoltWinters
@@ -18,6 +19,7 @@ __all__ = [
     "Drift",
     "Ensemble",
     "FingerprintClassifier",
+    "ForecasterLike",
     "Holt",
     "HoltWinters",
     "Mean",

@@ -1,4 +1,9 @@
-"""The ARMA recursion, as a Kalman filter, and the residuals that SciPy minimises."""
+"""The ARMA recursion, as a Kalman filter, and the residuals that SciPy minimises.
+
+The optimiser's `point` is one vector: the mean, the `p` AR terms, then the MA terms. Its terms are
+unbounded, and `unpack` maps them to a stationary, invertible model. `fixed` has the same layout: it
+holds the parameters that the user gave, and NaN for those that are fitted.
+"""
 
 import math
 
@@ -7,6 +12,8 @@ import numpy as np
 from goldenv.arrays import Array, Floats
 from goldenv.compiled import compiled
 
+MEAN = 0
+FIRST_AR = 1
 EDGE = 0.9999
 """The largest partial autocorrelation, which keeps roots strictly outside the unit circle."""
 
@@ -38,14 +45,19 @@ def _padded(coefficients: Floats, size: int, shift: int) -> Floats:
 def first_state(ar: Floats, ma: Floats, exact: bool) -> Floats:
     """The predicted state, then its covariance: stationary if `exact`, else as if it were known."""
     size = state_size(ar, ma)
-    shock, state = _padded(ma, size, 1), np.zeros(size + size * size)
-    covariance, power = state[size:].reshape(size, size), np.zeros((size, size))
+    shock = _padded(ma, size, shift=1)
+    state = np.zeros(size + size * size)
+    covariance = state[size:].reshape(size, size)
+    power = np.zeros((size, size))  # of the transition matrix
     for row in range(size):
         power[row, 0] = ar[row] if row < len(ar) else 0.0
         for column in range(size):
             covariance[row, column] = shock[row] * shock[column]
-            power[row, column] += column == row + 1
-    for _ in range(60 if exact else 0):  # each pass doubles the terms summed
+        if row + 1 < size:
+            power[row, row + 1] = 1.0
+    if not exact:
+        return state
+    for _ in range(60):  # each pass doubles the terms summed
         more = power @ covariance @ power.T
         covariance += more
         power = power @ power
@@ -66,9 +78,14 @@ def run_filter(
     size = state_size(ar, ma)
     state = start.copy()
     covariance = state[size:].reshape(size, size)
-    lags, shock = _padded(ar, size, 0), _padded(ma, size + 1, 1)
-    gain, errors = np.zeros(size + 1), np.zeros(len(values))
-    settled, scale, log_variances, predicted = False, 1.0, 0.0, state[0]
+    lags = _padded(ar, size, shift=0)
+    shock = _padded(ma, size + 1, shift=1)
+    gain = np.zeros(size + 1)
+    errors = np.zeros(len(values))
+    settled = False  # once it is, the covariance and the gain no longer change
+    scale = 1.0
+    log_variances = 0.0
+    predicted = state[0]
     for row in range(len(values)):
         value = values[row] - mean
         if not math.isnan(value):
@@ -93,7 +110,9 @@ def run_filter(
 
 @compiled
 def _next_covariance(covariance: Floats, shock: Floats, gain: Floats) -> None:
-    size, variance = len(covariance), covariance[0, 0]
+    """Advance the covariance and the Kalman gain by one value, in place."""
+    size = len(covariance)
+    variance = covariance[0, 0]
     for row in range(size):
         gain[row] = covariance[row, 0] / variance
     for row in range(size):
@@ -108,7 +127,8 @@ def stable_coefficients(unbounded: Floats, edge: float) -> Floats:
     """Map any numbers, as partial autocorrelations, to the coefficients of a stationary AR."""
     coefficients = np.zeros(len(unbounded))
     for order in range(len(unbounded)):
-        partial, before = edge * math.tanh(unbounded[order]), coefficients.copy()
+        partial = edge * math.tanh(unbounded[order])
+        before = coefficients.copy()
         for lag in range(order):
             coefficients[lag] -= partial * before[order - 1 - lag]
         coefficients[order] = partial
@@ -118,22 +138,32 @@ def stable_coefficients(unbounded: Floats, edge: float) -> Floats:
 @compiled
 def unpack(point: Floats, fixed: Floats, p: int, edge: float) -> tuple[float, Floats, Floats]:
     """The mean, AR and MA coefficients at an optimiser's point. `fixed` is NaN where fitted."""
+    first_ma = FIRST_AR + p
+    ar = stable_coefficients(point[FIRST_AR:first_ma], EDGE)
+    ma = stable_coefficients(point[first_ma:], edge)
     model = fixed.copy()
-    ar, ma = stable_coefficients(point[1 : 1 + p], EDGE), stable_coefficients(point[1 + p :], edge)
     for index in range(len(model)):
-        if math.isnan(model[index]):
-            model[index] = (
-                point[0] if index == 0 else ar[index - 1] if index <= p else -ma[index - 1 - p]
-            )
-    return model[0], model[1 : 1 + p], model[1 + p :]
+        if not math.isnan(fixed[index]):
+            continue
+        if index == MEAN:
+            model[index] = point[MEAN]
+        elif index < first_ma:
+            model[index] = ar[index - FIRST_AR]
+        else:
+            model[index] = -ma[index - first_ma]
+    return model[MEAN], model[FIRST_AR:first_ma], model[first_ma:]
 
 
 @compiled
 def residuals(point: Floats, values: Floats, fixed: Floats, p: int, exact: bool) -> Floats:
     """Residuals whose sum of squares is the loss: conditional, or the concentrated likelihood."""
     mean, ar, ma = unpack(point, fixed, p, ma_edge(len(values), exact))
-    start, given = first_state(ar, ma, exact), 0 if exact else p
-    errors, log_variances = run_filter(values, mean, ar, ma, start, given, np.empty((0, 0)))
+    start = first_state(ar, ma, exact)
+    given = 0 if exact else p
+    no_states = np.empty((0, 0))
+    errors, log_variances = run_filter(
+        values, mean, ar, ma, start=start, given=given, states=no_states
+    )
     errors *= math.exp(log_variances / (2 * len(values)))
     return errors
 
@@ -159,22 +189,25 @@ def complete_starts(points: Floats, values: Floats, fixed: Floats, p: int, exact
     Near white noise the AR and MA parts almost cancel, and the loss has many shallow valleys.
     Undoing the MA part leaves an autoregression, which Durbin's recursion solves at once.
     """
-    losses, none = np.empty(len(points)), np.empty(0)
+    losses = np.empty(len(points))
+    no_ar = np.empty(0)
+    no_states = np.empty((0, 0))
+    given = 0 if exact else min(p, 1)  # it matters: near a unit root the start fades slowly
     for index in range(len(points)):
         mean, _, ma = unpack(points[index], fixed, p, ma_edge(len(values), exact))
-        start = first_state(none, ma, False)
-        backward, _ = run_filter(values, mean, none, ma, start, 0, np.empty((0, 0)))
-        given = 0 if exact else min(p, 1)  # it matters: near a unit root the start fades slowly
-        forward, _ = run_filter(values, mean, none, ma, start, given, np.empty((0, 0)))
-        loss = forward @ forward
+        start = first_state(no_ar, ma, exact=False)
+        backward, _ = run_filter(values, mean, no_ar, ma, start, given=0, states=no_states)
+        forward, _ = run_filter(values, mean, no_ar, ma, start, given=given, states=no_states)
         for order in range(p):
-            forward, backward = forward[1:], backward[:-1]
+            forward = forward[1:]
+            backward = backward[:-1]
             slope = float(forward @ backward) / float(backward @ backward + 1e-300)
             partial = max(-0.999, min(0.999, slope))
-            points[index, 1 + order] = math.atanh(partial)
+            points[index, FIRST_AR + order] = math.atanh(partial)
             for row in range(len(forward)):
-                ahead, behind = forward[row], backward[row]
-                forward[row], backward[row] = ahead - partial * behind, behind - partial * ahead
-            loss = forward @ forward
-        losses[index] = loss
+                ahead = forward[row]
+                behind = backward[row]
+                forward[row] = ahead - partial * behind
+                backward[row] = behind - partial * ahead
+        losses[index] = forward @ forward
     return losses

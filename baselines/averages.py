@@ -1,17 +1,21 @@
 """Forecasters with nothing to estimate: the last value, and averages of past ones."""
 
-from typing import Any
-
 import numpy as np
 
 from goldenv.arrays import Floats
+from goldenv.baselines.forecaster import Params
 from goldenv.baselines.recursive import Recursive, last_values
 from goldenv.baselines.sample import Sample
-from goldenv.errors import check_count
+from goldenv.validation import Count, checked
 
 
 class Naive(Recursive):
-    """The random walk: `y[t + h] = y[t]`."""
+    """The random walk: `y[t + h] = y[t]`.
+
+    Example:
+        >>> goldenv.baselines.Naive().fit([1, 2, 4]).forecast(2)
+        array([4., 4.])
+    """
 
     def _estimate(self, sample: Sample) -> Floats:
         return np.zeros(1)
@@ -24,27 +28,41 @@ class Naive(Recursive):
 
 
 class Drift(Recursive):
-    """The line through the first and last values: `y[t + h] = y[t] + h * (y[t] - y[0]) / t`."""
+    """The line through the first and last values: `y[t + h] = y[t] + h * (y[t] - y[0]) / t`.
+
+    Example:
+        >>> goldenv.baselines.Drift().fit([1, 2, 4]).forecast(2)
+        array([5.5, 7. ])
+    """
 
     min_values = 2
 
     def _estimate(self, sample: Sample) -> Floats:
         self._first = sample.values[0]
-        return np.array([self._first, -1.0])
+        steps = -1.0  # the first value is step 0
+        return np.array([self._first, steps])
 
     def _filter(self, state: Floats, sample: Sample) -> Floats:
-        return np.column_stack((sample.values, state[1] + np.arange(1, len(sample.values) + 1)))
+        _last, steps = state
+        return np.column_stack((sample.values, steps + np.arange(1, len(sample.values) + 1)))
 
     def _project(self, states: Floats, h: int) -> Floats:
-        last, steps = states[:, :1], states[:, 1:]
-        return np.asarray(last + (last - self._first) / np.maximum(steps, 1) * np.arange(1, h + 1))
+        last, steps = states.T
+        drift = (last - self._first) / np.maximum(steps, 1)
+        return np.asarray(last[:, None] + drift[:, None] * np.arange(1, h + 1))
 
-    def _params(self) -> dict[str, Any]:
-        return {"drift": float((self._state[0] - self._first) / self._state[1])}
+    def _params(self) -> Params:
+        last, steps = self._state
+        return {"drift": float((last - self._first) / steps)}
 
 
 class Mean(Recursive):
-    """The mean of every value so far."""
+    """The mean of every value so far.
+
+    Example:
+        >>> goldenv.baselines.Mean().fit([1, 2, 6]).forecast(2)
+        array([3., 3.])
+    """
 
     on_returns = True
 
@@ -56,20 +74,31 @@ class Mean(Recursive):
         return np.asarray(state + terms.cumsum(axis=0))
 
     def _project(self, states: Floats, h: int) -> Floats:
-        return (states[:, :1] / states[:, 1:]).repeat(h, axis=1)
+        total, count = states.T
+        return np.asarray((total / count)[:, None].repeat(h, axis=1))
 
-    def _params(self) -> dict[str, Any]:
-        return {"mean": float(self._state[0] / self._state[1])}
+    def _params(self) -> Params:
+        total, count = self._state
+        return {"mean": float(total / count)}
 
 
 class MovingAverage(Recursive):
-    """The mean of the last `window` values."""
+    """The mean of the last `window` values.
+
+    Args:
+        window: How many values to average.
+
+    Example:
+        >>> goldenv.baselines.MovingAverage(2).fit([1, 2, 6]).forecast()
+        array([4.])
+    """
 
     on_returns = True
 
-    def __init__(self, window: int = 20) -> None:
-        check_count("window", window)
-        self.window = self.min_values = window
+    @checked
+    def __init__(self, window: Count = 20) -> None:
+        self.window = window
+        self.min_values = window
 
     def _weights(self) -> Floats:
         return np.ones(self.window)
@@ -85,12 +114,20 @@ class MovingAverage(Recursive):
         average = (states * weights).sum(axis=1, keepdims=True) / weights.sum()
         return np.asarray(average.repeat(h, axis=1))
 
-    def _params(self) -> dict[str, Any]:
+    def _params(self) -> Params:
         return {"window": self.window}
 
 
 class WeightedMovingAverage(MovingAverage):
-    """The last `window` values, weighted 1, 2, ... `window` from oldest to newest."""
+    """The last `window` values, weighted 1, 2, ... `window` from oldest to newest.
+
+    Args:
+        window: How many values to average.
+
+    Example:
+        >>> goldenv.baselines.WeightedMovingAverage(2).fit([1, 3, 6]).forecast()
+        array([5.])
+    """
 
     def _weights(self) -> Floats:
         return np.arange(1.0, self.window + 1)

@@ -1,36 +1,51 @@
 """A weighted average of forecasters."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Literal
 
 import numpy as np
 
 from goldenv.arrays import Floats
-from goldenv.baselines.forecaster import Forecaster
-from goldenv.baselines.foreign import as_forecaster
+from goldenv.baselines.forecaster import Forecaster, Params
+from goldenv.baselines.foreign import ForecasterLike, as_forecaster
 from goldenv.baselines.sample import Sample
-from goldenv.errors import SettingError, check_choice
+from goldenv.errors import SettingError
+from goldenv.validation import checked
 
 
 class Ensemble(Forecaster):
     """The mean of several models' forecasts, all fitted to the same values.
 
-    `weights="errors"` weights each by the inverse of its mean squared one-step error in the fit.
+    Args:
+        models: Built-in forecasters, or your own.
+        weights: `"equal"`, or `"errors"` to weight each by the inverse of its mean squared
+            one-step error in the fit.
+
+    Example:
+        >>> from goldenv.baselines import Ensemble, Mean, Naive
+        >>> Ensemble([Naive(), Mean()]).fit([1, 2, 6]).forecast()
+        array([4.5])
     """
 
-    def __init__(self, models: Sequence[Any], weights: str = "equal") -> None:
-        check_choice("weights", weights, ("equal", "errors"))
+    @checked
+    def __init__(
+        self, models: Sequence[ForecasterLike], weights: Literal["equal", "errors"] = "equal"
+    ) -> None:
         listed = list(models) if np.iterable(models) else []
         if not listed:
             raise SettingError("an Ensemble needs a list of at least one model")
-        self.models, self.weights = [as_forecaster(model) for model in listed], weights
-        self.min_values = max(model.min_values for model in self.models) + (weights == "errors")
+        self.models = [as_forecaster(model) for model in listed]
+        self.weights = weights
+        self.min_values = max(model.min_values for model in self.models)
+        if weights == "errors":
+            self.min_values += 1  # to measure one
         self.multivariate = any(model.multivariate for model in self.models)
         self.on_returns = all(model.on_returns for model in self.models)
 
     def for_levels(self) -> "Ensemble":
         """The same ensemble, in which the members that need a stable mean see the changes."""
-        return Ensemble([_Differenced(m) if m.on_returns else m for m in self.models], self.weights)
+        models = [_Differenced(model) if model.on_returns else model for model in self.models]
+        return Ensemble(models, self.weights)
 
     def _fit(self, sample: Sample) -> None:
         self._members = [model.blank() for model in self.models]
@@ -38,11 +53,18 @@ class Ensemble(Forecaster):
             member.fit_sample(sample.seen_by(member))
         shares = np.ones(len(self._members))
         if self.weights == "errors":
-            errors = np.hstack([member.past(1)[:-1] for member in self._members])
-            errors -= sample.target[1:, None]
-            losses = (errors[np.isfinite(errors).all(axis=1)] ** 2).sum(axis=0)
-            shares = losses.min() / losses if losses.min() > 0 else (losses == 0) * 1.0
+            shares = self._accuracies(sample)
         self._shares = shares / shares.sum()
+
+    def _accuracies(self, sample: Sample) -> Floats:
+        """The inverse of each member's squared errors, relative to the best member's."""
+        forecasts = np.hstack([member.past(1)[:-1] for member in self._members])
+        errors = forecasts - sample.target[1:, None]
+        all_forecast = np.isfinite(errors).all(axis=1)
+        losses = (errors[all_forecast] ** 2).sum(axis=0)
+        if losses.min() > 0:
+            return np.asarray(losses.min() / losses)
+        return np.where(losses == 0, 1.0, 0.0)
 
     def walk(self, new: Sample, h: int) -> Floats:
         return self._mix([member.walk(new.seen_by(member), h) for member in self._members])
@@ -53,8 +75,9 @@ class Ensemble(Forecaster):
     def _mix(self, paths: list[Floats]) -> Floats:
         return np.asarray((np.array(paths) * self._shares[:, None, None]).sum(axis=0))
 
-    def _params(self) -> dict[str, Any]:
-        return {"weights": self._shares.copy(), "models": [m.params for m in self._members]}
+    def _params(self) -> Params:
+        members = [member.params for member in self._members]
+        return {"weights": self._shares.copy(), "models": members}
 
 
 class _Differenced(Forecaster):
@@ -62,21 +85,28 @@ class _Differenced(Forecaster):
 
     def __init__(self, model: Forecaster) -> None:
         self.model = model
-        self.min_values, self.multivariate = model.min_values + 1, model.multivariate
+        self.min_values = model.min_values + 1
+        self.multivariate = model.multivariate
 
     def _fit(self, sample: Sample) -> None:
-        self._member, self._last = self.model.blank(), sample.target[0]
-        self._member.fit_sample(self._changes(sample.rows(1, len(sample.values))))
+        self._member = self.model.blank()
+        self._last = sample.target[0]
+        after_first = sample.rows(1, len(sample.values))
+        self._member.fit_sample(self._changes(after_first))
 
     def walk(self, new: Sample, h: int) -> Floats:
         levels = np.append(self._last, new.target)[:, None]
-        return np.asarray(levels + self._member.walk(self._changes(new), h).cumsum(axis=1))
+        changes = self._member.walk(self._changes(new), h)
+        return np.asarray(levels + changes.cumsum(axis=1))
 
     def past(self, h: int) -> Floats:
         changes = np.vstack((np.full(h, np.nan), self._member.past(h)))
         return np.asarray(self._fitted().target[:, None] + changes.cumsum(axis=1))
 
     def _changes(self, new: Sample) -> Sample:
-        levels, changes = np.append(self._last, new.target), Sample(new.values.copy(), new.times)
-        changes.target[:], self._last = np.diff(levels), levels[-1]
+        """`new` with its target differenced. Remembers the last level for the next call."""
+        levels = np.append(self._last, new.target)
+        self._last = levels[-1]
+        changes = Sample(new.values.copy(), new.times)
+        changes.target[:] = np.diff(levels)
         return changes

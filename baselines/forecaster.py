@@ -1,16 +1,24 @@
 """The interface that every forecaster shares."""
 
 import copy
+import datetime as dt
 from abc import ABC, abstractmethod
 from statistics import NormalDist
-from typing import Any, Self
+from typing import Annotated, Any, Self, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from pydantic import Field
 
 from goldenv.arrays import Floats
 from goldenv.baselines.sample import Sample, as_sample
-from goldenv.errors import DataError, SettingError, check_count, check_number
+from goldenv.errors import DataError, SettingError
+from goldenv.validation import Count, Number, checked, validated
+
+Params: TypeAlias = dict[str, Any]
+"""A model's parameters by name. What each one holds depends on the model."""
+Level = Annotated[Number, Field(gt=0, le=1 - 1e-9)]
 
 
 class Forecaster(ABC):
@@ -24,8 +32,15 @@ class Forecaster(ABC):
     """Whether it assumes a stable mean. The environment then gives it returns, not log prices."""
     _sample: Sample | None = None
 
-    def fit(self, values: Any) -> Self:
-        """Fit to values in time order: an array, a list or a dated Series."""
+    def fit(self, values: ArrayLike) -> Self:
+        """Estimate the parameters that were not given.
+
+        Args:
+            values: In time order: an array, a list or a dated Series.
+
+        Returns:
+            This model, ready to forecast what follows `values`.
+        """
         sample = as_sample(values, self.multivariate)
         if len(sample.values) < self.min_values:
             raise DataError(
@@ -35,32 +50,58 @@ class Forecaster(ABC):
         self.fit_sample(sample)
         return self
 
-    def forecast(self, h: int = 1) -> Floats:
-        """The next `h` values."""
-        check_count("h", h)
-        return np.array(self.walk(self._fitted().rows(0, 0), h)[0])
+    def forecast(self, h: Count = 1) -> Floats:
+        """Forecast from the last value that `fit` or `update` was given.
 
-    def interval(self, h: int = 1, level: float = 0.95) -> tuple[Floats, Floats]:
-        """Lower and upper bounds for the next `h` values, from the fit's errors at each step."""
-        check_number("level", level, 0, 1 - 1e-9, above=True)
+        Args:
+            h: How many steps ahead.
+
+        Returns:
+            The next `h` values.
+        """
+        h = validated("h", h, Count)  # quicker than `checked`, and this is called at every bar
+        nothing_new = self._fitted().rows(0, 0)
+        return np.array(self.walk(nothing_new, h)[0])
+
+    @checked
+    def interval(self, h: Count = 1, level: Level = 0.95) -> tuple[Floats, Floats]:
+        """A normal prediction interval, sized by the fit's own errors at each step ahead.
+
+        Args:
+            h: How many steps ahead.
+            level: The probability that a value falls inside.
+
+        Returns:
+            The lower bounds and the upper bounds of the next `h` values.
+        """
         centre = self.forecast(h)
-        width = NormalDist().inv_cdf((1 + level) / 2) * self.error_sizes(h)
-        if np.isnan(width).any():
+        half_width = NormalDist().inv_cdf((1 + level) / 2) * self.error_sizes(h)
+        if np.isnan(half_width).any():
             raise DataError("the fit had too few values to measure its errors: fit on more")
-        return centre - width, centre + width
+        return centre - half_width, centre + half_width
 
-    def update(self, value: Any, time: Any = None) -> Self:
-        """Take one new value without refitting."""
+    def update(self, value: ArrayLike, time: str | dt.date | np.datetime64 | None = None) -> Self:
+        """Take one new value without refitting.
+
+        Args:
+            value: The next value, or the next row if the model was fitted to several columns.
+            time: Its time, by which a seasonal model keeps to the calendar.
+
+        Returns:
+            This model.
+        """
         shape = self._fitted().values.shape[1:]
-        new = as_sample([value], self.multivariate).values
+        new = as_sample(cast(ArrayLike, [value]), self.multivariate).values
         if new.shape[1:] != shape:
             raise DataError(f"update needs a value of shape {shape}, not {new.shape[1:]}")
-        times = None if time is None else np.array([pd.Timestamp(time).tz_localize(None).asm8])
-        self.walk(Sample(new, times), 0)
+        times = None
+        if time is not None:
+            times = np.array([pd.Timestamp(time).tz_localize(None).to_datetime64()])
+        self.walk(Sample(new, times), h=0)
         return self
 
     @property
-    def params(self) -> dict[str, Any]:
+    def params(self) -> Params:
         """The fitted and fixed parameters."""
         self._fitted()
         return self._params()
@@ -69,9 +110,12 @@ class Forecaster(ABC):
         """The root mean square error of each step ahead, or of the sum up to it, in the fit."""
         actual = self._fitted().target
         measured = max(1, min(h, len(actual) // 4))
-        ahead = np.append(actual[1:], np.full(measured, np.nan))
-        errors = np.lib.stride_tricks.sliding_window_view(ahead, measured) - self.past(measured)
-        squares = (errors.cumsum(axis=1) if summed else errors) ** 2
+        later = np.append(actual[1:], np.full(measured, np.nan))
+        outcomes = np.lib.stride_tricks.sliding_window_view(later, measured)
+        errors = outcomes - self.past(measured)
+        if summed:
+            errors = errors.cumsum(axis=1)
+        squares = errors**2
         with np.errstate(invalid="ignore"):  # one value has no error to measure
             variance = np.nansum(squares, axis=0) / np.isfinite(squares).sum(axis=0)
         variance = np.maximum.accumulate(variance)
@@ -96,7 +140,7 @@ class Forecaster(ABC):
     @abstractmethod
     def _fit(self, sample: Sample) -> None: ...
 
-    def _params(self) -> dict[str, Any]:
+    def _params(self) -> Params:
         return {}
 
     def _fitted(self) -> Sample:

@@ -28,7 +28,8 @@ class Recursive(Forecaster):
         """The next `h` values from each row of `states`."""
 
     def _fit(self, sample: Sample) -> None:
-        self._states = self._filter(self._estimate(sample), sample)
+        first_state = self._estimate(sample)
+        self._states = self._filter(first_state, sample)
         self._state = self._states[-1]
 
     def walk(self, new: Sample, h: int) -> Floats:
@@ -45,5 +46,6 @@ class Recursive(Forecaster):
 def last_values(before: Floats, values: Floats) -> Floats:
     """For each value, the `len(before)` values that end with it, flattened oldest first."""
     joined = np.concatenate((before, values.ravel()))
-    step = values[0].size
-    return np.lib.stride_tricks.sliding_window_view(joined, len(before))[step::step]
+    windows = np.lib.stride_tricks.sliding_window_view(joined, len(before))
+    columns = values[0].size
+    return windows[columns::columns]

@@ -1,19 +1,22 @@
 """Forecasting a whole series out of sample, refitting on a trailing window as time moves."""
 
+import itertools
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Literal
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from goldenv.arrays import Array, Floats
 from goldenv.baselines.averages import Naive
 from goldenv.baselines.forecaster import Forecaster
-from goldenv.baselines.foreign import as_forecaster
+from goldenv.baselines.foreign import ForecasterLike, as_forecaster
 from goldenv.baselines.sample import Sample, as_sample
-from goldenv.errors import DataError, SettingError, check_count
+from goldenv.errors import DataError, SettingError
+from goldenv.validation import Count, checked
 
 FIT_FAILURES = (ArithmeticError, RuntimeError, ValueError, np.linalg.LinAlgError)
 """What hard data may raise. Anything else is a bug in the model, and stops the run."""
@@ -33,73 +36,116 @@ class Rolled:
 
     def log_failures(self, name: str) -> None:
         if self.failures:
-            message = "%s: %d of %d fits failed and fell back; the last with %r"
-            counts = len(self.failures), self.fits
-            logging.getLogger("goldenv").warning(message, name, *counts, self.failures[-1])
+            logging.getLogger("goldenv").warning(
+                "%s: %d of %d fits failed and fell back; the last with %r",
+                name,
+                len(self.failures),
+                self.fits,
+                self.failures[-1],
+            )
 
 
 def rolling_forecast(
-    model: Any, values: Any, window: int = 1000, refit_every: int = 20, horizon: int = 1
-) -> Any:
-    """Row `t` forecasts `values[t + horizon]` from `values[: t + 1]`; NaN until it can.
+    model: ForecasterLike,
+    values: ArrayLike,
+    window: Count = 1000,
+    refit_every: Count = 20,
+    horizon: Count = 1,
+) -> "Floats | pd.Series":
+    """Forecast a whole series out of sample.
 
-    Gives a Series for a Series or DataFrame, else an array. Failed fits are counted in a logged
-    warning; `roll` returns them.
+    Failed fits are counted in a logged warning; `roll` returns them.
+
+    Args:
+        model: A built-in forecaster, or your own. It is left as it was.
+        values: In time order: an array, a list or a dated Series.
+        window: How many of the latest values each fit is given.
+        refit_every: The steps from one fit to the next. In between, the model is updated.
+        horizon: How many steps ahead.
+
+    Returns:
+        A Series for a Series or DataFrame, else an array. Row `t` forecasts `values[t + horizon]`
+        from `values[: t + 1]`, and is NaN until the model has enough of them.
+
+    Example:
+        >>> from goldenv.baselines import MovingAverage, rolling_forecast
+        >>> rolling_forecast(MovingAverage(2), [1, 3, 5, 9])
+        array([nan,  2.,  4.,  7.])
     """
-    rolled = roll(model, values, window, refit_every, horizon)
+    rolled = roll(model, values, window=window, refit_every=refit_every, horizon=horizon)
     rolled.log_failures(type(model).__name__)
     ahead = rolled.paths[:, -1]
-    is_pandas = isinstance(values, pd.Series | pd.DataFrame)
-    return pd.Series(ahead, index=values.index, name="forecast") if is_pandas else ahead
+    if isinstance(values, (pd.Series, pd.DataFrame)):
+        return pd.Series(ahead, index=values.index, name="forecast")
+    return ahead
 
 
+@checked
 def roll(
-    model: Any,
-    values: Any,
-    window: int = 1000,
-    refit_every: int = 20,
-    horizon: int = 1,
+    model: ForecasterLike,
+    values: ArrayLike,
+    window: Count = 1000,
+    refit_every: Count = 20,
+    horizon: Count = 1,
     *,
     refit_rows: Array | None = None,
-    errors: str | None = None,
+    errors: Literal["step", "sum"] | None = None,
     on_fit: Callable[[int], object] = lambda row: None,
 ) -> Rolled:
-    """Walk `model` through `values`, refitting it on the last `window` of them.
+    """Walk a model through a series, as `rolling_forecast` does, and keep all that it produced.
 
-    `refit_rows` replaces the regular schedule. `errors` asks for the expected error of the last
-    `"step"`, or of the `"sum"` of the steps. `model` itself is left as it was.
+    Args:
+        model: A built-in forecaster, or your own. It is left as it was.
+        values: In time order: an array, a list or a dated Series.
+        window: How many of the latest values each fit is given.
+        refit_every: The steps from one fit to the next. In between, the model is updated.
+        horizon: How many steps ahead.
+        refit_rows: The rows at which to fit, in place of `refit_every`.
+        errors: Also give the expected error of the last `"step"`, or of the `"sum"` of the steps.
+        on_fit: Called with the row before each fit.
+
+    Returns:
+        The `paths` forecast at each row, the number of `fits`, their `failures`, and the
+        `error_sizes` if they were asked for.
+
+    Example:
+        >>> rolled = goldenv.baselines.roll(goldenv.baselines.Drift(), [1, 2, 3], horizon=2)
+        >>> rolled.paths[-1], rolled.failures
+        (array([4., 5.]), [])
     """
-    blank = as_forecaster(model)
-    sample = as_sample(values, blank.multivariate)
-    for name, count in (("window", window), ("refit_every", refit_every), ("horizon", horizon)):
-        check_count(name, count)
-    if window < blank.min_values:
-        raise SettingError(f"window={window} is too short: this model needs {blank.min_values}")
-    size, first = len(sample.values), blank.min_values - 1
+    unfitted = as_forecaster(model)
+    sample = as_sample(values, unfitted.multivariate)
+    if window < unfitted.min_values:
+        raise SettingError(f"window={window} is too short: this model needs {unfitted.min_values}")
+    size = len(sample.values)
+    first = unfitted.min_values - 1
     if refit_rows is None:  # one refit falls on the first full window
-        refit_rows = np.union1d([first], np.arange((window - 1) % refit_every, size, refit_every))
+        regular = np.arange((window - 1) % refit_every, size, refit_every)
+        refit_rows = np.union1d([first], regular)
     starts = [row for row in refit_rows.tolist() if first <= row < size]
-    paths, sizes = np.full((size, horizon), np.nan), np.full(size if errors else 0, np.nan)
+
+    paths = np.full((size, horizon), np.nan)
+    error_sizes = np.full(size, np.nan) if errors else None
     failures: list[Exception] = []
-    good: Forecaster | None = None
-    for start, stop in zip(starts, [*starts[1:], size], strict=False):
+    last_good: Forecaster | None = None
+    for start, end in itertools.pairwise([*starts, size]):
         on_fit(start)
-        known, new = (
-            sample.rows(max(0, start + 1 - window), start + 1),
-            sample.rows(start + 1, stop),
-        )
-        current = blank.blank()
+        known = sample.rows(max(0, start + 1 - window), start + 1)
+        new = sample.rows(start + 1, end)
+        current = unfitted.blank()
         block = _attempt(current, known, new, horizon)
-        if not isinstance(block, Exception):
-            good = current
-        else:
+        if isinstance(block, Exception):
             failures.append(block)
-            current = good or Naive().fit(known.target)
-            block = current.walk(sample.rows(start, stop).seen_by(current), horizon)[1:]
-        paths[start:stop] = np.where(np.isfinite(block), block, sample.target[start:stop, None])
-        if errors:
-            sizes[start:stop] = current.error_sizes(horizon, errors == "sum")[-1]
-    return Rolled(paths, sizes if errors else None, len(starts), failures)
+            current = last_good or Naive().fit(known.target)
+            unseen = sample.rows(start, end).seen_by(current)
+            block = current.walk(unseen, horizon)[1:]
+        else:
+            last_good = current
+        naive = sample.target[start:end, None]
+        paths[start:end] = np.where(np.isfinite(block), block, naive)
+        if error_sizes is not None:
+            error_sizes[start:end] = current.error_sizes(horizon, summed=errors == "sum")[-1]
+    return Rolled(paths=paths, error_sizes=error_sizes, fits=len(starts), failures=failures)
 
 
 def _attempt(model: Forecaster, known: Sample, new: Sample, horizon: int) -> Floats | Exception:
@@ -112,4 +158,6 @@ def _attempt(model: Forecaster, known: Sample, new: Sample, horizon: int) -> Flo
     except FIT_FAILURES as failure:
         return failure
     block = model.walk(new, horizon)
-    return block if np.isfinite(block[0]).all() else DataError("the fit's forecast is not finite")
+    if not np.isfinite(block[0]).all():
+        return DataError("the fit's forecast is not finite")
+    return block

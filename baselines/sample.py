@@ -1,12 +1,17 @@
 """The values that forecasters are given, checked once."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from goldenv.arrays import Array, Floats
 from goldenv.errors import DataError
+
+
+class _Viewer(Protocol):
+    multivariate: bool
 
 
 class Sample(NamedTuple):
@@ -16,11 +21,11 @@ class Sample(NamedTuple):
     times: Array | None
 
     def rows(self, start: int, stop: int) -> "Sample":
-        return Sample(
-            self.values[start:stop], None if self.times is None else self.times[start:stop]
-        )
+        times = None if self.times is None else self.times[start:stop]
+        return Sample(self.values[start:stop], times)
 
-    def seen_by(self, model: Any) -> "Sample":
+    def seen_by(self, model: _Viewer) -> "Sample":
+        """All the columns for a model that takes several, and the target alone for any other."""
         return self if model.multivariate else Sample(self.target.copy(), self.times)
 
     @property
@@ -29,18 +34,21 @@ class Sample(NamedTuple):
         return self.values if self.values.ndim == 1 else self.values[:, 0]
 
 
-def as_sample(values: Any, multivariate: bool) -> Sample:
+def as_sample(values: ArrayLike, multivariate: bool) -> Sample:
     """Check and copy what a user passed as values."""
-    is_pandas = isinstance(values, pd.Series | pd.DataFrame)
+    index = None
     try:
-        array = np.array(values.astype(float) if is_pandas else values, dtype=float, order="C")
+        if isinstance(values, (pd.Series, pd.DataFrame)):
+            index = values.index
+            values = values.astype(float)  # NumPy cannot convert pandas' missing value
+        array = np.array(values, dtype=float, order="C")
     except (TypeError, ValueError) as error:
         raise DataError(f"values must be numbers: {error}") from None
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if array.ndim != 1 and not (multivariate and array.ndim == 2):
         raise DataError(f"this model takes one series, not values of shape {array.shape}")
-    sample = Sample(array, _times(values.index) if is_pandas else None)
+    sample = Sample(array, None if index is None else _times(index))
     if not np.isfinite(sample.target).all():
         row = int(np.argmin(np.isfinite(sample.target)))
         raise DataError(f"value {row} is {sample.target[row]}: drop missing values first")

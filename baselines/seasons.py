@@ -7,8 +7,15 @@ import numpy as np
 from goldenv.arrays import Array
 from goldenv.baselines.sample import Sample
 
-HOUR, DAY, WEEK = 3_600, 86_400, 604_800
-MONTH, YEAR = 2_629_746, 31_556_952  # Gregorian averages
+# In seconds. The month and the year are Gregorian averages.
+QUARTER_HOUR = 900
+HOUR = 3_600
+DAY = 86_400
+WEEK = 604_800
+MONTH = 2_629_746
+YEAR = 31_556_952
+WEEKEND = (2, 3)
+"""Saturday and Sunday, as days into a week that starts on Thursday, as 1970 did."""
 REGULAR = 0.25
 """A slot is expected if it is filled more often than this."""
 HOLIDAYS = 0.05
@@ -33,8 +40,9 @@ class Season:
         """The season in which `length` values pass. None picks the shortest calendar cycle."""
         if sample.times is None or len(sample.times) < 2:
             return cls.counted(length or 1)
-        seconds = _seconds(sample.times)
-        gap = max(1, int(np.sort(np.diff(seconds))[(len(seconds) - 2) // 2]))
+        gaps = np.sort(np.diff(_seconds(sample.times)))
+        median = gaps[(len(gaps) - 1) // 2]
+        gap = max(1, int(median))
         if gap >= 28 * DAY:
             gap = round(gap / MONTH) * MONTH
         season = cls._on_calendar(sample.times, gap, length)
@@ -45,33 +53,41 @@ class Season:
 
     @classmethod
     def counted(cls, size: int, gap: int = 0, yearly: bool = False) -> "Season":
-        return cls(size, (np.arange(size) + 1) % size, gap, yearly)
+        """A season in which every slot is filled in turn."""
+        following = (np.arange(size) + 1) % size
+        return cls(size, following, gap=gap, yearly=yearly)
 
     @classmethod
     def _on_calendar(cls, times: Array, gap: int, length: int | None) -> "Season":
         if length is None:
-            cycle = next((span for span in (900, HOUR, DAY, WEEK) if span >= 4 * gap), YEAR)
-            return cls.counted(max(1, round(cycle / gap)), gap, cycle == YEAR and gap < MONTH)
-        season, open_share = cls.counted(length, gap), 1.0
+            spans = (QUARTER_HOUR, HOUR, DAY, WEEK)
+            cycle = next((span for span in spans if span >= 4 * gap), YEAR)
+            size = max(1, round(cycle / gap))
+            return cls.counted(size, gap, yearly=cycle == YEAR and gap < MONTH)
+        season = cls.counted(length, gap)
+        open_share = 1.0
         for cycle in (DAY, WEEK):
             if cycle > gap and cycle % gap == 0:
                 whole = cls.counted(cycle // gap, gap)
                 opened = whole._is_open(times).cumsum()
-                if length == whole.size or opened[-1] <= length <= (1 + HOLIDAYS) * opened[-1]:
+                open_slots = opened[-1]
+                if length == whole.size or open_slots <= length <= (1 + HOLIDAYS) * open_slots:
                     return whole
-                season, open_share = replace(season, opened=opened), opened[-1] / whole.size
+                season = replace(season, opened=opened)
+                open_share = open_slots / whole.size
         per_year = open_share * YEAR / gap
-        slack = 1 + HOLIDAYS * per_year * (open_share < 1)
-        if gap < MONTH and per_year - slack <= length <= per_year + 1:
+        holidays = HOLIDAYS * per_year if open_share < 1 else 0
+        if gap < MONTH and per_year - (1 + holidays) <= length <= per_year + 1:
             return cls.counted(length, gap, yearly=True)
         return season
 
     def _is_open(self, times: Array) -> Array:
         """Which slots are not known to be closed. One miss shows that only in an empty weekend."""
-        ticks, slots = self._ticks(times), np.arange(self.size)
+        ticks = self._ticks(times)
+        slots = np.arange(self.size)
         chances = (ticks[-1] - slots) // self.size - (ticks[0] - 1 - slots) // self.size
         filled = np.bincount(ticks % self.size, minlength=self.size)
-        weekend = np.isin(slots * self.gap // DAY, (2, 3))  # 1970 began on a Thursday
+        weekend = np.isin(slots * self.gap // DAY, WEEKEND)
         weekend &= filled[weekend].sum() < REGULAR * chances[weekend].sum()
         unknown = (chances + weekend < 2) | (filled == filled.max())
         return np.asarray((filled > REGULAR * chances) | unknown)
@@ -86,7 +102,8 @@ class Season:
             return (previous + np.arange(1, len(sample.values) + 1)) % self.size
         slots = np.empty(len(sample.values), np.int64)
         for row in range(len(slots)):
-            slots[row] = previous = self.following[previous]
+            previous = self.following[previous]
+            slots[row] = previous
         return slots
 
     def slots_at(self, times: Array) -> Array:
@@ -103,6 +120,7 @@ class Season:
         return np.asarray(ticks % self.size)
 
     def _ticks(self, times: Array) -> Array:
+        """The number of gaps from the start of 1970 to each time."""
         # A daily bar stamped on the evening before belongs to the next day, whatever the hour.
         evening = DAY // 4 if self.gap >= DAY else 0
         return np.asarray((_seconds(times) + evening) // self.gap)

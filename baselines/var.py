@@ -1,33 +1,57 @@
 """Vector autoregression."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from goldenv import trailing
 from goldenv.arrays import Floats
-from goldenv.baselines.arma import CRITERIA, penalty
+from goldenv.baselines.arma import Criterion, penalty
+from goldenv.baselines.forecaster import Params
 from goldenv.baselines.recursive import Recursive, last_values
 from goldenv.baselines.sample import Sample
-from goldenv.errors import check_choice, check_count
+from goldenv.validation import Count, checked
+
+# The rows of a matrix of weights: those of the lagged values, oldest first, then the intercept.
+_LAGS = slice(None, -1)
+_INTERCEPT = -1
+
+
+class _Regression(NamedTuple):
+    weights: Floats
+    """A column for each series that is predicted."""
+    error_products: Floats
+    """The sums of products of the series' errors."""
 
 
 class VAR(Recursive):
     """Each column as a linear function of the last `p` rows. It forecasts column 0.
 
-    With no `p`, `criterion` chooses it, up to `max_order`. Other columns may be constant,
-    repeated, partly missing or too many for the rows.
+    Other columns may be constant, repeated, partly missing or too many for the rows.
+
+    Args:
+        p: The number of lags. None leaves it to `criterion`.
+        criterion: The information criterion that chooses `p`.
+        max_order: The largest `p` that it tries.
+
+    Example:
+        >>> leader = np.random.default_rng(0).normal(size=200)
+        >>> follower = np.roll(leader, 1)
+        >>> model = goldenv.baselines.VAR(1).fit(np.column_stack((follower, leader)))
+        >>> np.allclose(model.forecast(), leader[-1])
+        True
     """
 
     multivariate = True
     on_returns = True
 
-    def __init__(self, p: int | None = None, *, criterion: str = "aic", max_order: int = 8) -> None:
-        check_count("max_order", max_order)
-        check_choice("criterion", criterion, CRITERIA)
-        if p is not None:
-            check_count("p", p)
-        self.p, self.criterion, self.max_order = p, criterion, max_order
+    @checked
+    def __init__(
+        self, p: Count | None = None, *, criterion: Criterion = "aic", max_order: Count = 8
+    ) -> None:
+        self.p = p
+        self.criterion = criterion
+        self.max_order = max_order
         self.min_values = 4 * (p or max_order) + 4
 
     def _estimate(self, sample: Sample) -> Floats:
@@ -36,54 +60,65 @@ class VAR(Recursive):
         known = np.isfinite(series)
         complete = known.all()
         counts = series.shape[1] if complete else np.maximum(known.sum(axis=1), 1)
-        self._means = series.sum(axis=1, where=complete or known) / counts
+        counted = True if complete else known  # a mask is slower
+        self._means = series.sum(axis=1, where=counted) / counts
         centred = series - self._means[:, None]
-        largest = abs(centred).max(axis=1, where=complete or known, initial=0)
-        centred[largest <= 1e-12 * abs(self._means)] = 0
+        largest = abs(centred).max(axis=1, where=counted, initial=0)
+        constant = largest <= 1e-12 * abs(self._means)
+        centred[constant] = 0
         self._centred = centred
-        centred = centred if complete else self._filled(0 * self._means, centred.T.copy()).T
-        self._weights, _ = _regress(centred, self.p or self._best_order(centred))
-        return np.zeros(len(self._weights) - 1)
+        if not complete:
+            centred = self._filled(np.zeros_like(self._means), centred.T.copy()).T
+        order = self.p or self._best_order(centred)
+        self._weights = _regress(centred, order).weights
+        return np.zeros(len(self._weights[_LAGS]))
 
     def _best_order(self, centred: Floats) -> int:
-        most = self.max_order
-        rows, width = centred.shape[1] - most, int(np.linalg.matrix_rank(_unit_rows(centred)))
+        scaled = _unit_rows(centred)
+        rows = centred.shape[1] - self.max_order
+        rank = int(np.linalg.matrix_rank(scaled))
 
         def information(order: int) -> float:
-            covariance = _regress(_unit_rows(centred)[:, most - order :], order)[1]
-            sizes = np.linalg.eigvalsh(covariance)[len(covariance) - width :]
-            spread = np.log(np.maximum(sizes, 1e-300)).sum()
-            return float(rows * spread + penalty(self.criterion, rows) * order * width**2)
+            same_rows = scaled[:, self.max_order - order :]  # every order predicts the same ones
+            products = _regress(same_rows, order).error_products
+            eigenvalues = np.linalg.eigvalsh(products)[len(products) - rank :]
+            log_determinant = np.log(np.maximum(eigenvalues, 1e-300)).sum()
+            return float(rows * log_determinant + penalty(self.criterion, rows) * order * rank**2)
 
-        return min(range(1, most + 1), key=information)
+        return min(range(1, self.max_order + 1), key=information)
 
     def _filter(self, state: Floats, sample: Sample) -> Floats:
         centred = sample.values.reshape(len(sample.values), -1) - self._means
-        return last_values(state, self._filled(state[-len(self._means) :], centred))
+        last_row = state[-len(self._means) :]
+        return last_values(state, self._filled(last_row, centred))
 
     def _filled(self, before: Floats, centred: Floats) -> Floats:
         """In a gap, a column fades to its mean: slowly for a price, at once for noise."""
         known = np.isfinite(centred)
-        for column in () if known.all() else np.flatnonzero(~known.all(axis=0)):
+        if known.all():
+            return centred
+        for column in np.flatnonzero(~known.all(axis=0)):
             values = np.append(before[column], centred[:, column])
             age = trailing.bars_since(np.isfinite(values))
             last = values[np.arange(len(values)) - age]
-            centred[:, column] = (last * _persistence(self._centred[column]) ** age)[1:]
+            faded = last * _persistence(self._centred[column]) ** age
+            centred[:, column] = faded[1:]
         return centred
 
     def _project(self, states: Floats, h: int) -> Floats:
         paths = np.empty((len(states), h))
         for step in range(h):
             # Unlike BLAS, einsum gives each row the same rounding however many rows there are.
-            ahead = np.einsum("ri,ic->rc", states, self._weights[:-1]) + self._weights[-1]
+            ahead = np.einsum("ri,ic->rc", states, self._weights[_LAGS]) + self._weights[_INTERCEPT]
             paths[:, step] = ahead[:, 0] + self._means[0]
             states = np.hstack((states[:, len(self._means) :], ahead))
         return paths
 
-    def _params(self) -> dict[str, Any]:
+    def _params(self) -> Params:
         width = len(self._means)
-        lags = self._weights[:-1].reshape(-1, width, width)[::-1].transpose(0, 2, 1)
-        intercept = self._weights[-1] + self._means - lags.sum(axis=0) @ self._means
+        oldest_first = self._weights[_LAGS].reshape(-1, width, width)
+        lags = oldest_first[::-1].transpose(0, 2, 1)  # as in statsmodels: lag, equation, series
+        intercept = self._weights[_INTERCEPT] + self._means - lags.sum(axis=0) @ self._means
         return {"p": len(lags), "intercept": intercept, "coefficients": lags.copy()}
 
 
@@ -99,11 +134,12 @@ def _unit_rows(series: Floats) -> Floats:
     return np.asarray(series / np.where(sizes > 0, sizes, 1))
 
 
-def _regress(series: Floats, p: int) -> tuple[Floats, Floats]:
-    """Least-squares weights, oldest lag first and intercept last, and the errors' products."""
+def _regress(series: Floats, p: int) -> _Regression:
+    """Least squares of each row of `series` on the last `p` values of them all."""
     count = series.shape[1] - p
     lagged = [series[:, lag : lag + count] for lag in range(p)]
-    design, targets = np.concatenate((*lagged, np.ones((1, count)))), series[:, p:]
+    design = np.concatenate((*lagged, np.ones((1, count))))
+    targets = series[:, p:]
     moments = design @ design.T
     sizes = np.sqrt(moments.diagonal())[:, None]
     sizes[sizes == 0] = 1
@@ -111,7 +147,7 @@ def _regress(series: Floats, p: int) -> tuple[Floats, Floats]:
     if 2 * len(design) > count:  # plain least squares would fit the noise, so shrink the weights
         moments += np.eye(len(design)) * 2 * len(design) / count
     # The least-norm solution shares weight between repeated columns and ignores constant ones.
-    solved = np.linalg.lstsq(moments, design @ targets.T / sizes, rcond=1e-12)[0]
+    solved, *_ = np.linalg.lstsq(moments, design @ targets.T / sizes, rcond=1e-12)
     weights = solved / sizes
     errors = targets - weights.T @ design
-    return weights, errors @ errors.T
+    return _Regression(weights, errors @ errors.T)

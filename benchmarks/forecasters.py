@@ -13,9 +13,11 @@ from goldenv import baselines
 
 HERE = Path(__file__).parent
 PEER_PYTHON = os.environ.get("PEER_PYTHON", HERE.parent / ".venv-peers" / "bin" / "python")
-WINDOW, EVERY = 1000, 100
+WINDOW = 1000
+EVERY = 100
 MARKET = goldenv.load_market()
-LEVELS, RETURNS = np.log(MARKET.close), 100 * MARKET.returns[1:]
+LEVELS = np.log(MARKET.close)
+RETURNS = 100 * MARKET.returns[1:]
 CASES = {
     "ARMA(1,1), least squares": (baselines.ARMA(1, 1), RETURNS),
     "ARMA(1,1), exact likelihood": (baselines.ARMA(1, 1, method="mle"), RETURNS),
@@ -30,21 +32,21 @@ def row(name, model, values):
     ends = np.arange(WINDOW - 1, len(values) - 1, EVERY)
     windows = [values[end + 1 - WINDOW : end + 1].tolist() for end in ends]
     command = [PEER_PYTHON, HERE / "peer_forecasters.py"]
-    peers = json.loads(
-        subprocess.check_output(command, input=json.dumps([name, windows]), text=True)
-    )
-    library, (theirs, their_forecasts) = min(peers.items(), key=lambda peer: peer[1][0])
+    request = json.dumps({"model": name, "windows": windows})
+    peers = json.loads(subprocess.check_output(command, input=request, text=True))
+    fastest = min(peers, key=lambda peer: peer["seconds"])
+    theirs = fastest["seconds"]
 
-    def job():  # ours also forecasts every bar between the refits
+    def forecast():  # ours also forecasts every bar between the refits
         return baselines.roll(model, values, WINDOW, refit_rows=ends).paths[ends, 0]
 
-    [ours] = best_seconds(job, rounds=10)
+    [ours] = best_seconds(forecast, rounds=10)
     actual = values.reshape(len(values), -1)[ends + 1, 0]
-    error = np.linalg.norm(job() - actual) / np.linalg.norm(their_forecasts - actual)
+    error = np.linalg.norm(forecast() - actual) / np.linalg.norm(fastest["forecasts"] - actual)
     return (
         name,
         f"{ours / len(ends) * 1e3:.3f}",
-        f"{theirs / len(ends) * 1e3:.3f}, {library}",
+        f"{theirs / len(ends) * 1e3:.3f}, {fastest['library']}",
         f"{theirs / ours:.3g}x",
         f"{error:.3f}",
     )

@@ -39,19 +39,22 @@ PEERS = {
     },
 }
 
+
+def measure(library, forecast, windows):
+    """The quickest of as many rounds as fill two seconds, after one call to warm up."""
+    forecast(windows[0])
+    rounds = []
+    while sum(rounds) < 2:
+        start = time.perf_counter()
+        forecasts = [float(forecast(window)) for window in windows]
+        rounds.append(time.perf_counter() - start)
+    return {"library": library, "seconds": min(rounds), "forecasts": forecasts}
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    name, windows = json.load(sys.stdin)
-    windows, results = np.array(windows), {}
-    for library, forecast in PEERS[name].items():
-        forecast(windows[0])
-        best, spent = float("inf"), 0
-        while spent < 2:
-            start = time.perf_counter()
-            forecasts = [float(forecast(window)) for window in windows]
-            best, spent = (
-                min(best, time.perf_counter() - start),
-                spent + time.perf_counter() - start,
-            )
-        results[library] = best, forecasts
+    request = json.load(sys.stdin)
+    windows = np.array(request["windows"])
+    peers = PEERS[request["model"]]
+    results = [measure(library, forecast, windows) for library, forecast in peers.items()]
     json.dump(results, sys.stdout)

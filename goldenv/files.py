@@ -4,7 +4,7 @@ import json
 import os
 import uuid
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 PARTIAL = ".goldenv-partial"
 
@@ -26,12 +26,22 @@ def write_atomically(path: str | os.PathLike[str], content: bytes | str) -> None
         partial.unlink(missing_ok=True)
 
 
-def plain_json(value: Any) -> Any:
-    """`value` as strict JSON holds it: no NaN, no infinity and no NumPy or pandas types."""
+def plain_json(value: object) -> Any:
+    """`value` as strict JSON holds it: no NaN, no infinity and no NumPy or pandas types.
 
-    def other(thing: Any) -> Any:
-        return (
-            thing.tolist() if hasattr(thing, "tolist") else getattr(thing, "__name__", str(thing))
-        )
+    As with `json.loads`, only the caller knows the shape of the result.
+    """
+    text = json.dumps(value, default=_encodable)
+    return json.loads(text, parse_constant=lambda _: None)
 
-    return json.loads(json.dumps(value, default=other), parse_constant=lambda _: None)
+
+@runtime_checkable
+class _ArrayOrScalar(Protocol):
+    def tolist(self) -> object: ...
+
+
+def _encodable(value: object) -> object:
+    """NumPy's and pandas' values as Python's, a function or class by name, and the rest as text."""
+    if isinstance(value, _ArrayOrScalar):
+        return value.tolist()
+    return getattr(value, "__name__", str(value))

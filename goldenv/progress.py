@@ -4,43 +4,53 @@ import contextlib
 import sys
 import time
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Protocol
 
 QUIET_SECONDS = 1.5
 """Work that ends sooner says nothing."""
+BAR_SECONDS = 0.1
 LINE_SECONDS = 5.0
 
 
+class Advance(Protocol):
+    """Counts `amount` more tasks as done."""
+
+    def __call__(self, amount: int = 1) -> None: ...
+
+
 @contextlib.contextmanager
-def progress(description: str, total: int, shown: bool = True) -> Iterator[Callable[..., None]]:
-    """Yields a function to call as each unit of work, or each given number of them, is done."""
-    done, due = 0, time.monotonic() + QUIET_SECONDS
-    bar: Any = None
+def progress(description: str, total: int, shown: bool = True) -> Iterator[Advance]:
+    """Yields a function to call as each task, or each given number of them, is done."""
+    done = 0
+    due = time.monotonic() + QUIET_SECONDS
+    draw_bar: Callable[[int], None] | None = None
 
     def advance(amount: int = 1) -> None:
-        nonlocal done, due, bar
+        nonlocal done, due, draw_bar
         done = min(total, done + amount)
         if not shown or time.monotonic() < due:
             return
-        bar = bar or _start_bar(description, total, stack)
-        if bar:
-            bar.update(0, completed=done)
-        else:
+        if draw_bar is None and sys.stderr.isatty():
+            draw_bar = stack.enter_context(_bar(description, total))
+        if draw_bar is None:
             print(f"{description}: {done:,} of {total:,}", file=sys.stderr, flush=True)
-        due = time.monotonic() + (0.1 if bar else LINE_SECONDS)
+            due = time.monotonic() + LINE_SECONDS
+        else:
+            draw_bar(done)
+            due = time.monotonic() + BAR_SECONDS
 
     with contextlib.ExitStack() as stack:
         yield advance
 
 
-def _start_bar(description: str, total: int, stack: contextlib.ExitStack) -> Any:
-    if not sys.stderr.isatty():
-        return None
+@contextlib.contextmanager
+def _bar(description: str, total: int) -> Iterator[Callable[[int], None]]:
     from rich.console import Console
     from rich.markup import escape
     from rich.progress import MofNCompleteColumn, Progress
 
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
-    bar.add_task(escape(description), total=total)
-    return stack.enter_context(bar)
+    task = bar.add_task(escape(description), total=total)
+    with bar:
+        yield lambda done: bar.update(task, completed=done)

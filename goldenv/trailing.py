@@ -15,7 +15,8 @@ def _weighted_sums(values: Floats, oldest_first: Floats) -> Floats:
     sums = np.empty(len(values))
     for row in range(len(values)):
         size = min(row + 1, len(oldest_first))
-        window, weights = values[row + 1 - size :], oldest_first[len(oldest_first) - size :]
+        window = values[row + 1 - size :]
+        weights = oldest_first[len(oldest_first) - size :]
         total = 0.0
         for index in range(size):
             total += window[index] * weights[index]
@@ -25,18 +26,21 @@ def _weighted_sums(values: Floats, oldest_first: Floats) -> Floats:
 
 def weighted_sum(values: Array, newest_first: Array) -> Floats:
     """Each row's weighted sum of itself and the rows before it, as far as they exist."""
-    return _weighted_sums(np.array(values, dtype=float), np.array(newest_first[::-1], dtype=float))
+    oldest_first = np.array(newest_first[::-1], dtype=float)
+    return _weighted_sums(np.array(values, dtype=float), oldest_first)
 
 
 def mean(values: Array, bars: int) -> Floats:
     """The mean of the last `bars` rows, or of all rows while there are fewer."""
-    return weighted_sum(values, np.ones(bars)) / np.minimum(np.arange(1, len(values) + 1), bars)
+    counts = np.minimum(np.arange(1, len(values) + 1), bars)
+    return weighted_sum(values, np.ones(bars)) / counts
 
 
 def bars_since(flags: Array) -> Array:
     """How many rows ago a flag was last set, taking one to be set just before the first row."""
     rows = np.arange(len(flags))
-    return np.asarray(rows - np.maximum.accumulate(np.where(flags, rows, -1)))
+    last_set = np.maximum.accumulate(np.where(flags, rows, -1))
+    return np.asarray(rows - last_set)
 
 
 def changes(values: Array) -> Floats:

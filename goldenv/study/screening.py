@@ -33,7 +33,8 @@ def screen(returns: Floats) -> Screen:
         raise DataError(f"the screen needs at least {MIN_RETURNS} returns, not {len(returns)}")
     _, group, counts = np.unique(returns**2, return_inverse=True, return_counts=True)
     correlations, p_value = _portmanteau(returns)
-    sizes, size_p_value = _portmanteau((counts.cumsum() - counts / 2)[group])
+    ranks = (counts.cumsum() - counts / 2)[group]  # ties share their mean rank
+    sizes, size_p_value = _portmanteau(ranks)
     explained = sum(correlation**2 for correlation in correlations)
     direction = (
         f"Returns are correlated with their own past, which explains about {explained:.1%} of "
@@ -47,11 +48,20 @@ def screen(returns: Floats) -> Screen:
         if size_p_value < 0.05
         else "The size of moves shows no clustering."
     )
-    return Screen(correlations, p_value, sizes, size_p_value, f"{direction} {size}")
+    return Screen(
+        autocorrelations=correlations,
+        p_value=p_value,
+        size_autocorrelations=sizes,
+        size_p_value=size_p_value,
+        reading=f"{direction} {size}",
+    )
 
 
 def _portmanteau(values: Floats) -> tuple[list[float], float]:
-    centred, correlations, statistic = values - values.mean(), [], 0.0
+    """The autocorrelations, and the p-value of their all being zero."""
+    centred = values - values.mean()
+    correlations = []
+    statistic = 0.0
     for lag in range(1, LAGS + 1):
         products = centred[lag:] * centred[:-lag]
         correlations.append(float(products.sum() / (centred @ centred or 1)))

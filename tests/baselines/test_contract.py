@@ -81,9 +81,10 @@ def test_intervals_cover_what_they_claim(model):
     model.fit(VALUES[:900])
     lower, upper = model.interval(3, level=0.8)
     assert (np.diff(upper - lower) >= -1e-12).all()
-    reach, inside = (upper - lower)[[0, 2]] / 2, []
+    half_width = (upper - lower)[[0, 2]] / 2
+    inside = []
     for row in range(900, 1497):
-        inside.append(abs(model.forecast(3)[[0, 2]] - VALUES[[row, row + 2]]) <= reach)
+        inside.append(abs(model.forecast(3)[[0, 2]] - VALUES[[row, row + 2]]) <= half_width)
         model.update(VALUES[row])
     assert np.mean(inside, axis=0) == approx([0.8, 0.8], abs=0.08)
 
@@ -101,6 +102,24 @@ def test_bad_input_is_refused(model):
     assert model.forecast(1) == before
 
 
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: b.AR(True), "p must be a whole number"),
+        (lambda: b.ARMA(method="best"), "method must be 'least_squares' or 'mle'"),
+        (lambda: b.Holt(beta=1.5), "beta must be at most 1"),
+        (lambda: b.HoltWinters(1), "season_length must be at least 2"),
+        (lambda: b.LSTM(learning_rate=0), "learning_rate must be greater than 0"),
+        (lambda: b.VAR(0), "p must be at least 1"),
+        (lambda: b.Naive().fit([1]).forecast("2"), "h must be a whole number"),
+        (lambda: b.rolling_forecast(b.Naive(), [1, 2], horizon=0), "horizon must be at least 1"),
+    ],
+)
+def test_an_impossible_setting_is_named(make, message):
+    with pytest.raises(SettingError, match=message):
+        make()
+
+
 def test_a_failed_fit_falls_back_and_is_counted(caplog):
     class Fussy(Halfway):
         def fit(self, values):
@@ -115,7 +134,7 @@ def test_a_failed_fit_falls_back_and_is_counted(caplog):
     assert "2 of 4 fits failed" in caplog.text
 
 
-def test_a_users_forecaster_is_a_feature_and_a_benchmark(gold):
+def test_a_users_forecaster_is_a_feature_and_a_baseline(gold):
     market = gold.span(0, 400)
     study = goldenv.compare(market, algos=[], features=["trends", {"halfway": Halfway()}])
     assert study.table.loc["halfway", "kind"] == "baseline"
