@@ -20,7 +20,8 @@ class Halfway:
     """A user's forecaster: halfway between the last value and the mean."""
 
     def fit(self, values):
-        self.params, self.last = {"mean": np.mean(values)}, values[-1]
+        self.params = {"mean": np.mean(values)}
+        self.last = values[-1]
         return self
 
     def forecast(self, h):
@@ -151,7 +152,8 @@ def test_a_users_forecaster_is_a_feature_and_a_baseline(gold):
 def test_the_lstm_learns_a_pattern_and_leaves_torch_unseeded():
     import torch
 
-    wave, state = np.sin(np.arange(600) * 0.9) + 0.05 * NOISE[:600], torch.get_rng_state()
+    wave = np.sin(np.arange(600) * 0.9) + 0.05 * NOISE[:600]
+    state = torch.get_rng_state()
     assert b.LSTM(8).fit(wave[:597]).forecast(3) == approx(wave[597:], abs=0.2)
     assert torch.equal(state, torch.get_rng_state())
 

@@ -131,7 +131,8 @@ def test_fixed_smoothing_matches_statsmodels(gold, model, options):
     ],
 )
 def test_fixed_arma_matches_statsmodels(gold, ar, d, ma):
-    values, mean = gold.close[:300], 0 if d else 250
+    values = gold.close[:300]
+    mean = 0 if d else 250
     model = b.ARMA(ar=ar, ma=ma, d=d, mean=mean)
     reference = sm.ARIMA(values, order=(len(ar), d, len(ma)), trend="n" if d else "c")
     reference.ssm.tolerance = 0
@@ -163,10 +164,8 @@ def test_fitted_smoothing_is_as_good_as_statsmodels(gold, model, options):
 def test_fitted_arma_is_as_likely_as_statsmodels_and_stable(gold, p, q):
     for start in range(1, 9700, 2400):
         values = 100 * gold.returns[start : start + 500]
-        params, reference = (
-            b.ARMA(p, q, method="mle").fit(values).params,
-            sm.ARIMA(values, order=(p, 0, q)),
-        )
+        params = b.ARMA(p, q, method="mle").fit(values).params
+        reference = sm.ARIMA(values, order=(p, 0, q))
         ours = reference.loglike([params["mean"], *params["ar"], *params["ma"], params["variance"]])
         assert ours == approx(params["log_likelihood"], abs=1e-3)
         assert ours >= reference.fit().llf - 0.01
@@ -193,7 +192,8 @@ def test_ar_and_var_match_least_squares(gold):
     assert b.AR(3).fit(values[:, 0]).params["ar"] == approx(
         sm.AutoReg(values[:, 0], 3).fit().params[1:], abs=1e-5
     )
-    model, reference = b.VAR(2).fit(values), sm.VAR(values).fit(2)
+    model = b.VAR(2).fit(values)
+    reference = sm.VAR(values).fit(2)
     assert model.params["coefficients"] == approx(reference.coefs, abs=1e-8)
     assert model.params["intercept"] == approx(reference.intercept, abs=1e-8)
     assert model.forecast(3) == approx(reference.forecast(values, 3)[:, 0], abs=1e-8)
@@ -201,7 +201,8 @@ def test_ar_and_var_match_least_squares(gold):
 
 
 def test_var_copes_with_any_columns(gold):
-    own, other = gold.returns[1:501], gold.returns[1001:1501]
+    own = gold.returns[1:501]
+    other = gold.returns[1001:1501]
     awkward = np.column_stack((own, other * 1e12, other, np.full(500, 0.1), np.full(500, np.nan)))
     for p in (2, None):
         assert b.VAR(p).fit(awkward).forecast(2) == approx(

@@ -38,10 +38,8 @@ def serve(monkeypatch):
 
 
 def test_it_appends_and_never_rewrites(serve, tmp_path):
-    days, path = (
-        pd.date_range("2024-03-04", periods=9, tz="America/New_York"),
-        tmp_path / "gold.csv",
-    )
+    days = pd.date_range("2024-03-04", periods=9, tz="America/New_York")
+    path = tmp_path / "gold.csv"
     serve(reply(days[:4]))
     assert fetch(path).added == 4
     stored = path.read_bytes()

@@ -61,7 +61,8 @@ def test_the_bundled_series(gold):
 @needs_shared
 def test_the_real_exports():
     for name, expected in json.loads((SHARED / "dialects/expected.json").read_text()).items():
-        market, filler = load_market(SHARED / "dialects" / name), 107 * name.startswith("dukascopy")
+        market = load_market(SHARED / "dialects" / name)
+        filler = 107 * name.startswith("dukascopy")
         assert len(market) == expected["rows"] - filler, name
         assert market.close[-1] == expected["last_close"], name
         assert market.columns["close"].startswith(expected["price_column"] or "column"), name

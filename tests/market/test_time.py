@@ -49,7 +49,8 @@ def test_a_clock_with_no_zone_may_be_fourteen_hours_from_one_with_a_zone():
 
 
 def test_a_series_that_later_turns_daily_is_monthly_until_then():
-    gold, months = counting("2023-01-01", 500, "D"), counting("2023-01-01", 12, "MS")
+    gold = counting("2023-01-01", 500, "D")
+    months = counting("2023-01-01", 12, "MS")
     mixed = pd.concat([months, counting("2024-01-01", 100, "D")])
     assert visible(gold, mixed)[:365] == visible(gold, months)[:365]
     assert visible(gold, load_market(months)) == visible(gold, months)
