@@ -1,6 +1,7 @@
 from . import agents as agents
 from . import baselines as baselines
 from . import errors as errors
+from . import simulate as simulate
 from .backtesting.backtest import backtest as backtest
 from .backtesting.policies import fitted as fitted
 from .backtesting.policies import vectorized as vectorized
@@ -17,7 +18,6 @@ from .errors import GoldenvWarning as GoldenvWarning
 from .errors import LookAheadError as LookAheadError
 from .errors import PolicyError as PolicyError
 from .errors import SettingError as SettingError
-from .market import simulate as simulate
 from .market.loading import load_market as load_market
 from .market.market import Market as Market
 from .monitoring.health import Health as Health

@@ -1,9 +1,7 @@
-"""The exceptions goldenv raises for bad input, and the checks that most callers share."""
+"""The exceptions goldenv raises for bad input."""
 
 import importlib
-import math
 from collections.abc import Collection
-from numbers import Integral, Real
 from types import ModuleType
 
 
@@ -33,26 +31,6 @@ class AgentError(GoldenvError):
 
 class GoldenvWarning(UserWarning):
     """A result that must not be taken at face value."""
-
-
-def check_number(
-    name: str, value: object, low: float = -math.inf, high: float = math.inf, *, above: bool = False
-) -> None:
-    """Refuse anything but a finite number from `low` (exclusive if `above`) to `high`."""
-    number = math.nan
-    if isinstance(value, Real) and not isinstance(value, bool):  # NumPy's bools are not Real
-        number = float(value)
-    if math.isfinite(number) and (low < number if above else low <= number) and number <= high:
-        return
-    limits = [f" {'above' if above else 'of at least'} {low:g}"] if low > -math.inf else []
-    limits += [f" at most {high:g}"] if high < math.inf else []
-    raise SettingError(f"{name} must be a finite number{' and'.join(limits)}, not {value!r}")
-
-
-def check_count(name: str, value: object, low: int = 1) -> None:
-    """Refuse anything but a whole number of at least `low`."""
-    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < low:
-        raise SettingError(f"{name} must be a whole number of at least {low}, not {value!r}")
 
 
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:

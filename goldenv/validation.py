@@ -6,6 +6,7 @@ Nothing is coerced: `True` is no number, and `"5"` is no count. NumPy's scalars 
 import functools
 import inspect
 from collections.abc import Callable, Hashable
+from types import GenericAlias
 from typing import (
     Annotated,
     Literal,
@@ -84,7 +85,7 @@ def checked(function: Callable[Parameters, Result]) -> Callable[Parameters, Resu
 def validated(name: str, value: Result, hint: object) -> Result:
     """`value`, if it has the type `hint`. Otherwise a `SettingError` names the setting."""
     try:
-        return cast(Result, _adapter(hint).validate_python(value))
+        return cast(Result, _adapter(hint).validate_python((value,))[0])
     except pydantic.ValidationError as error:
         problem = error.errors()[0]
     cause = problem.get("ctx", {}).get("error")
@@ -97,8 +98,11 @@ def validated(name: str, value: Result, hint: object) -> Result:
 
 
 @functools.cache
-def _adapter(hint: object) -> pydantic.TypeAdapter[object]:
-    return pydantic.TypeAdapter(cast(type[object], hint), config=_STRICT)
+def _adapter(hint: object) -> pydantic.TypeAdapter[tuple[object]]:
+    # A bare dataclass would refuse the config, so the hint is put in a tuple of one.
+    return pydantic.TypeAdapter(
+        cast(type[tuple[object]], GenericAlias(tuple, hint)), config=_STRICT
+    )
 
 
 @functools.cache

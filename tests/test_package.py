@@ -22,7 +22,17 @@ from goldenv.settings import Settings
 from goldenv.study.plan import Plan
 
 LAYERS = [
-    *("market", "baselines", "user_code", "engine", "features", "settings", "options", "drawing"),
+    *(
+        "market",
+        "simulate",
+        "baselines",
+        "user_code",
+        "engine",
+        "features",
+        "settings",
+        "options",
+        "drawing",
+    ),
     *("envs", "backtesting", "learners", "agents", "study", "monitoring", "report", "comparing"),
     "cli",
 ]

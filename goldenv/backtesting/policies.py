@@ -12,13 +12,14 @@ from goldenv.backtesting.models import Model, Predictor
 from goldenv.backtesting.policy import Caveat, Policy, caveat_of_carried
 from goldenv.backtesting.run import Run
 from goldenv.backtesting.view import View
-from goldenv.baselines.forecaster import Forecaster as ForecasterLike
+from goldenv.baselines import ForecasterLike
 from goldenv.baselines.foreign import is_forecaster
 from goldenv.errors import PolicyError, check_choice
 from goldenv.features import lookahead
 from goldenv.features.forecasts import NamedForecaster
 from goldenv.market import clock
-from goldenv.market.market import Market, Time
+from goldenv.market.clock import Time
+from goldenv.market.market import Market
 from goldenv.options import DatedSeries
 from goldenv.settings import Settings
 from goldenv.user_code import memory

@@ -9,6 +9,7 @@ import pandas as pd
 
 from goldenv import baselines, trailing
 from goldenv.arrays import Array, Floats
+from goldenv.baselines import ForecasterLike
 from goldenv.baselines.forecaster import Forecaster
 from goldenv.baselines.foreign import Foreign, as_forecaster
 from goldenv.baselines.rolling import Rolled
@@ -59,7 +60,7 @@ class NamedForecaster:
     """A forecaster with a name, and a key under which a market keeps its predictions."""
 
     name: str
-    model: object
+    model: ForecasterLike
     key: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     @classmethod

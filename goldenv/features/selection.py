@@ -8,7 +8,7 @@ from typing import TypeAlias, cast
 import numpy as np
 
 from goldenv.arrays import Array
-from goldenv.baselines.forecaster import Forecaster as ForecasterLike
+from goldenv.baselines import ForecasterLike
 from goldenv.baselines.foreign import is_forecaster
 from goldenv.engine.state import LIMIT
 from goldenv.errors import DataError, PolicyError, SettingError, check_choice

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Real
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -13,8 +13,8 @@ from goldenv import trailing
 from goldenv.arrays import Array, Floats
 from goldenv.errors import DataError, SettingError
 from goldenv.market import clock, timeframes, years
+from goldenv.market.clock import Time
 
-Time = Any
 _COMBINE = {"open": "first", "high": "max", "low": "min", "close": "last"}
 _COMBINE |= {"volume": "sum", "spread": "mean"}
 
@@ -173,7 +173,7 @@ class Market:
         Returns:
             The bars before `at`, and the bars from there on.
         """
-        if isinstance(at, Real):
+        if isinstance(at, float | Real):
             if not 0 < float(at) < 1:
                 raise SettingError(f"split takes a time or a fraction between 0 and 1, not {at!r}")
             row = int(len(self) * float(at) + 1e-9)

@@ -12,7 +12,7 @@ from goldenv.monitoring.trends import Trend
 NAMED_SERIES = 3
 SHARPE_NOISE = 1.25
 """An edge comes in runs, which makes a Sharpe ratio this much noisier than the textbook's.
-benchmarks/thresholds.py measures 1.31 for a trend rule where the trend is real, and 1.0 on noise."""
+benchmarks/thresholds.py measures 1.31 for a rule that follows a real trend, and 1.0 on noise."""
 FAR = 2.75
 """Results this many standard errors from validation's are far better or far worse.
 benchmarks/thresholds.py finds the least that flags at most 1% of stable markets: 2.70."""
@@ -99,8 +99,10 @@ def _describe_span(span: Span) -> str:
     moved = ", ".join(names[:NAMED_SERIES])
     if len(names) > NAMED_SERIES:
         moved += f" and {len(names) - NAMED_SERIES} more"
-    until = "and still does" if span.ongoing else f"to {_show(span.end)}, and has since recovered"
-    return f"the behaviour of {moved} differed from the reference from {_show(span.start)} {until}"
+    until = (
+        "and still does" if span.ongoing else f"to {show_place(span.end)}, and has since recovered"
+    )
+    return f"the behaviour of {moved} differed from the reference from {show_place(span.start)} {until}"
 
 
 def _describe_results(results: Performance) -> str:
@@ -111,5 +113,6 @@ def _describe_results(results: Performance) -> str:
     )
 
 
-def _show(time: Any) -> str:
+def show_place(time: object) -> str:
+    """A time or, for undated values, a row."""
     return clock.show(time) if isinstance(time, pd.Timestamp) else f"row {time}"

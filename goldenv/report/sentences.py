@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from goldenv.market import clock
+from goldenv.monitoring.health import show_place
 
 if TYPE_CHECKING:
     from goldenv.monitoring.drift import Span
@@ -39,8 +40,8 @@ def health(found: Health) -> list[str]:
 def _span(span: Span) -> str:
     moved = "; ".join(f"{name} ({', '.join(tests)})" for name, tests in span.moved.items())
     state = "still drifting" if span.ongoing else "since recovered"
-    when = f"{clock.show(span.start)} to {clock.show(span.end)}"
-    return f"Drift from {when}, first seen {clock.show(span.found)}, {state}: {moved}."
+    when = f"{show_place(span.start)} to {show_place(span.end)}"
+    return f"Drift from {when}, first seen {show_place(span.found)}, {state}: {moved}."
 
 
 def _trend(trend: Trend) -> str:

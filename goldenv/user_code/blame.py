@@ -16,7 +16,7 @@ def name_of(thing: object) -> str:
     return str(name).strip("<>")  # as in <lambda>
 
 
-def failure(what: str, error: Exception, time: object = None) -> PolicyError:
+def failure(what: str, error: Exception, time: clock.Time | None = None) -> PolicyError:
     """Make an error that names the user's file and line, and the bar.
 
     Args:

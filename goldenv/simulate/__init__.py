@@ -1,7 +1,7 @@
 """Seeded, simulated markets. Each bar opens at the last close, on weekdays from 2000 on."""
 
-from goldenv.market.simulate.known import KnownMarket, known_market
-from goldenv.market.simulate.paths import (
+from goldenv.simulate.known import KnownMarket, known_market
+from goldenv.simulate.paths import (
     block_bootstrap,
     clustered,
     from_returns,

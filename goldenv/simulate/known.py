@@ -11,7 +11,7 @@ from pydantic import Field
 from goldenv.arrays import Floats
 from goldenv.errors import check_choice
 from goldenv.market.market import Market
-from goldenv.market.simulate.paths import Bars, Volatility, from_returns
+from goldenv.simulate.paths import Bars, Volatility, from_returns
 from goldenv.validation import NonNegative, Number, Whole, checked, validated
 
 KINDS = {"trend": (0.95, 0.05, 15.0), "reversion": (0.70, -0.15, 10.0), "noise": (0.0, 0.0, 15.0)}
