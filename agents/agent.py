@@ -9,32 +9,33 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from goldenv.agents import storage
-from goldenv.agents.networks import opinions
+from goldenv.agents.committee import Committee
 from goldenv.agents.snapshot import Snapshot
 from goldenv.arrays import Array, Floats
 from goldenv.backtesting.policy import Caveat, Policy
 from goldenv.backtesting.run import Run
 from goldenv.engine.rules import BROKER
-from goldenv.engine.state import LIMIT
 from goldenv.errors import AgentError, GoldenvWarning
-from goldenv.features.observer import Observer, observation_space
+from goldenv.features.indicators import SHAPE_SOURCES
+from goldenv.features.observer import Observer
 from goldenv.market import clock
 from goldenv.market.market import Market
 from goldenv.user_code.blame import name_of
 
-_BATCH = 4096
+LEVELS = 20
+"""With a belief, continuous actions move in twentieths, so that no bar brings a trade of cents."""
+CHUNK = 16_384
+"""The bars that are prepared at a time, which bounds the memory used."""
+RELIED_ON = 0.1
+"""A feature matters to an agent if it moves the edge by this share of its scale."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Agent(Snapshot, Policy):
-    """Made by `agents.train`, `agents.load` or `agents.ensemble`; run by `goldenv.backtest`."""
-
-    @property
-    def rows_observed(self) -> int:
-        """The rows of features behind one decision."""
-        return self.settings.window + self.blueprint.memory - 1
+    """A trained policy, from `agents.train`, `agents.load` or `agents.ensemble`."""
 
     @property
     def name(self) -> str:  # type: ignore[override]
@@ -42,43 +43,94 @@ class Agent(Snapshot, Policy):
 
     @property
     def seeds(self) -> list[int]:
+        """The seed of each of its networks."""
         return [member.seed for member in self.members]
 
     @property
-    def trusted(self) -> bool:
-        """Whether any of its networks decides. If not, it always holds gold."""
-        return bool(self.skilled_seeds) or not self.fallback
+    def finding(self) -> str:
+        """What it found in its training bars, in a few words."""
+        if self.belief is None:
+            return "no test of evidence restrains its networks"
+        if not self.relied_on:
+            return "it found no edge worth trading, so it mostly sizes a holding of gold"
+        return (
+            f"it found an edge in {', '.join(self.relied_on[:3])}, which it expects to be worth "
+            f"a Sharpe ratio of {self.belief.edge_sharpe:.2f} after costs"
+        )
 
     @property
-    def skilled_seeds(self) -> int:
-        return sum(member.skilled for member in self.members)
+    def relied_on(self) -> list[str]:
+        """The features behind its edge, the most important first; none without a tradeable edge."""
+        if self.belief is None or self.belief.edge_sharpe < RELIED_ON:
+            return []
+        reliance = pd.Series(self.belief.reliance, self.observation_names[: len(self.belief.reliance)])
+        return list(reliance[reliance > RELIED_ON].sort_values(ascending=False).index)
+
+    @property
+    def rows_observed(self) -> int:
+        return self.settings.window + self._committee.memory - 1
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the agent to one file, atomically. Nothing in it is pickled."""
+        """Write the agent to one file, atomically. Nothing in it is pickled.
+
+        Args:
+            path: The file to write.
+        """
         storage.write(self, path)
 
     def options(self) -> dict[str, Any]:
-        """Its strategy. The broker's terms are the backtest's, so all policies pay alike."""
+        # The broker's terms are the backtest's, so that all policies pay alike.
         return {name: value for name, value in vars(self.settings).items() if name not in BROKER}
 
     def caveat(self, market: Market) -> Caveat | None:
         if market.index[0] >= self.training.last:
             return None
-        doubt = (
+        reason = (
             f"the agent trained on bars up to {clock.show(self.training.last)}, so earlier ones "
             "are not out of sample: start after that (--start, with --set train_fraction=0)"
         )
-        warnings.warn(doubt, GoldenvWarning, stacklevel=4)
-        return Caveat(doubt, maybe_in_sample=True)
+        warnings.warn(reason, GoldenvWarning, stacklevel=4)
+        return Caveat(reason, maybe_in_sample=True)
 
     def observer(self, market: Market) -> Observer:
-        """What the agent sees of a market, having checked that it is the kind it trained on."""
-        size, own = market.bar_size, self.training.bar_size
-        if not 0.8 < size / own < 1.25:
+        self._check_bars(market)
+        self._check_related(market)
+        return Observer(market, self.settings.features, self.rows_observed, self.settings)
+
+    def drive(self, run: Run, end: int) -> None:
+        sight = self.observer(run.market).sight
+        for start in range(run.row, end, CHUNK):
+            chunk_end = min(start + CHUNK, end)
+            shown = self.shown(sight.features[start:chunk_end])
+            self._committee.drive(run, chunk_end, shown, sight.states)
+
+    def targets(self, features: Array, accounts: Array) -> Floats:
+        # For rows of `observer(market)`'s features, and of the position and other state.
+        return self._committee.targets(self.shown(features), accounts)
+
+    def shown(self, features: Array) -> Array:
+        # What the networks see: for each row, the observation of each decision that they remember.
+        per_row = features.shape[1] // self.rows_observed
+        width = per_row * self.settings.window
+        steps = [features[:, step * per_row :][:, :width] for step in range(self._committee.memory)]
+        if self.belief is not None:
+            steps = [self.belief.shown(step) for step in steps]
+        return steps[0][:, None] if len(steps) == 1 else np.stack(steps, axis=1)
+
+    def _check_bars(self, market: Market) -> None:
+        own = self.training.bar_size
+        if not 0.8 < market.bar_size / own < 1.25:
             raise AgentError(
                 f"the agent trained on bars of {clock.show_duration(own)}, but {market.name} has "
-                f"bars of {clock.show_duration(size)}: resample with timeframe (--timeframe)"
+                f"bars of {clock.show_duration(market.bar_size)}: resample with timeframe "
+                "(--timeframe)"
             )
+        for feature in self.relied_on:
+            source = SHAPE_SOURCES.get(feature)
+            if source and not market.has(source):
+                raise AgentError(f"the agent's edge needs a {source} column: {market.name} has none")
+
+    def _check_related(self, market: Market) -> None:
         names = self.settings.observer(market).names
         if names != self.observation_names:
             differing = sorted(set(names) ^ set(self.observation_names)) or "another order"
@@ -86,113 +138,66 @@ class Agent(Snapshot, Policy):
                 f"the agent's features differ from this market's ({differing}): give it the same "
                 "related series"
             )
-        if market.related.shape[1] and market.related_lag != (lag := self.training.related_lag):
-            advice = (
-                "leave related_lag (--related-lag) out"
-                if lag is None
-                else f"set related_lag (--related-lag) to {lag}"
-            )
+        lag = self.training.related_lag
+        if market.related.shape[1] and market.related_lag != lag:
+            advice = f"set related_lag (--related-lag) to {lag}"
+            if lag is None:
+                advice = "leave related_lag (--related-lag) out"
             raise AgentError(f"the agent saw its related series with another lag: {advice}")
-        return Observer(market, self.settings.features, self.rows_observed, self.settings)
-
-    def drive(self, run: Run, end: int) -> None:
-        observer = self.observer(run.market)
-        width = observer.sight.features.shape[1]
-        if not (self.trusted or self.settings.has_stops):
-            run.follow(np.full(end - run.row, self._holding))
-        elif self.settings.actions.continuous or len(observer.sight.states):
-            run.ask(
-                lambda _: self.targets(
-                    *np.hsplit(run.observe(observer.sight)[None], [width])
-                ).item(),
-                end,
-            )
-        else:  # the position is all the state there is, so every case can be decided in a batch
-            held = np.union1d(self.settings.actions.menu, [0.0, run.account["position"]])
-            for start in range(run.row, end, _BATCH):
-                features = observer.sight.features[start : min(start + _BATCH, end)]
-                choices = [self.targets(features, np.full((len(features), 1), p)) for p in held]
-                run.look_up(np.column_stack(choices), held)
-
-    def targets(self, features: Array, account: Array) -> Floats:
-        """The target for each row of `observer(market).features` and of account state."""
-        memory, width = self.blueprint.memory, len(self.observation_names) - account.shape[1]
-        shift = width // self.settings.window
-        observations = np.empty((len(features), memory, len(self.observation_names)), np.float32)
-        for step in range(memory):
-            observations[:, step, :width] = features[:, step * shift : step * shift + width]
-        observations[:, :, width:] = account[:, None].clip(-LIMIT, LIMIT)
-        menu, reach = self.settings.actions.menu, self.settings.actions.largest_target
-        total = self._holding_opinion(observations) * (len(self.members) - len(self._networks))
-        for network in self._networks:
-            total += opinions(network, observations)
-        return np.asarray(
-            menu[total.argmax(axis=1)] if len(menu) else reach * total[:, 0] / len(self.members)
-        )
-
-    def _holding_opinion(self, observations: Array) -> Floats:
-        """What a member that only holds gold would do, in the form of `opinions`."""
-        settings, barred = self.settings, np.zeros((len(observations), 1), bool)
-        if settings.has_stops and settings.cooldown is None:
-            # Asking for flat lifts the bar on re-entry, or one stop would end the holding for good.
-            sides = observations[:, -1:, self.observation_names.index("blocked_side")]
-            barred = sides * self._holding > 0
-        if settings.actions.continuous:
-            return np.where(barred, 0.0, self._holding / settings.actions.largest_target)
-        # The position nearest to flat; between two, the other side, which lifts the bar too.
-        flat = min(
-            settings.actions.menu, key=lambda position: (abs(position), position * self._holding)
-        )
-        return np.asarray(
-            settings.actions.menu == np.where(barred, flat, self._holding), dtype=float
-        )
 
     @cached_property
-    def _holding(self) -> float:
-        """The allowed position that is nearest to buy-and-hold."""
-        menu = self.settings.actions.menu
-        return float(menu[abs(menu - 1).argmin()]) if len(menu) else 1.0
-
-    @cached_property
-    def _networks(self) -> list[Any]:
-        spaces = (
-            observation_space(self.observation_names, self.settings.features),
-            self.settings.actions.space(),
-        )
-        return [
-            self.blueprint.build(*spaces, member.weights)
-            for member in self.members
-            if member.skilled or not self.fallback
-        ]
+    def _committee(self) -> Committee:
+        levels = 0 if self.belief is None else LEVELS
+        return Committee(self.networks(), self.settings.actions, levels)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_networks"}
+        return {name: value for name, value in vars(self).items() if name != "_committee"}
 
     def __repr__(self) -> str:
         span = self.training
-        return (
-            f"{self.algo} agent trained on {span.market}, {clock.show(span.first)} to "
-            f"{clock.show(span.last)}; "
-            f"validation favoured {self.skilled_seeds} of {len(self.members)} seeds over holding "
-            "gold"
-        )
+        dates = f"{clock.show(span.first)} to {clock.show(span.last)}"
+        return f"{self.algo} agent trained on {span.market}, {dates}; {self.finding}"
 
 
 def load(path: str | os.PathLike[str], custom: Mapping[str, object] | None = None) -> Agent:
-    """Read an agent. `custom` gives the user's own features and network classes, by name."""
+    """Read an agent from any release. No code in the file is run.
+
+    Args:
+        path: A file from `Agent.save` or `goldenv train`.
+        custom: Your own features and network classes that it uses, by name.
+
+    Returns:
+        The agent.
+
+    Example:
+        >>> goldenv.agents.train(goldenv.simulate.random_walk(300), steps=1).save("gold.agent")
+        >>> goldenv.agents.load("gold.agent").algo
+        'ppo'
+    """
     return Agent(**vars(storage.read(path, custom or {})))
 
 
 def ensemble(agents: Sequence[Agent]) -> Agent:
-    """One agent that averages the action probabilities, votes or targets of several seeds."""
-    kinds = {
-        (
-            *(a.algo, a.observation_names, a.training, a.fallback),
-            # By name, since a function that comes back from a worker is a copy.
-            json.dumps([a.settings.to_plain(), vars(a.blueprint)], default=name_of, sort_keys=True),
-        )
-        for a in agents
-    }
-    if len(kinds) != 1:
+    """Join several seeds into one agent, which averages their probabilities, votes or targets.
+
+    Args:
+        agents: Trained with the same algorithm, network, settings and bars.
+
+    Returns:
+        An agent with all of their networks.
+
+    Example:
+        >>> market = goldenv.simulate.random_walk(300)
+        >>> seeds = [goldenv.agents.train(market, seed=seed, steps=1) for seed in (0, 1)]
+        >>> goldenv.agents.ensemble(seeds).seeds
+        [0, 1]
+    """
+    if len({_kind(agent) for agent in agents}) != 1:
         raise AgentError("an ensemble needs agents of one algorithm, network, settings and span")
     return replace(agents[0], members=tuple(member for agent in agents for member in agent.members))
+
+
+def _kind(agent: Agent) -> tuple[object, ...]:
+    # By name, since a function that comes back from a worker is a copy.
+    described = json.dumps([agent.settings.to_plain(), vars(agent.blueprint)], default=name_of, sort_keys=True)
+    return agent.algo, agent.observation_names, agent.training, agent.belief is None, described

@@ -23,8 +23,8 @@ class AgentLearner(Learner[Agent]):
     """`agents.train` with its options fixed. Bad ones are refused here, before any training."""
 
     def __init__(self, algo: Algo, training: Mapping[str, Any], trading: Mapping[str, Any]) -> None:
-        self.name, recipe = recipe_for(algo)
-        self.settings = settings_for(algo, trading)
+        self.name, recipe = recipe_for(algo, training["fallback"])
+        self.settings = settings_for(algo, training["fallback"], trading)
         self._algo = algo
         self._training = dict(training)
         self._hyperparameters = checked_hyperparameters(

@@ -24,10 +24,6 @@ class Blueprint:
     policy_class: type[BasePolicy]
     arguments: dict[str, Any]
 
-    @property
-    def memory(self) -> int:
-        return MEMORY if issubclass(self.policy_class, RecurrentActorCriticPolicy) else 1
-
     def build(
         self, observations: spaces.Box, actions: spaces.Space[Any], weights: Weights
     ) -> BasePolicy:
@@ -40,6 +36,17 @@ class Blueprint:
         return network
 
 
+STAND_IN = Blueprint(
+    ActorCriticPolicy, {"net_arch": {"pi": [1], "vf": []}, "activation_fn": torch.nn.ReLU}
+)
+"""The network that carries a rule over from an earlier format."""
+
+
+def memory_of(network: BasePolicy) -> int:
+    """The observations that a network reads for each decision."""
+    return MEMORY if isinstance(network, RecurrentActorCriticPolicy) else 1
+
+
 def weights_of(network: BasePolicy) -> Weights:
     return {name: tensor.cpu().numpy().copy() for name, tensor in network.state_dict().items()}
 
@@ -50,17 +57,18 @@ def opinions(network: Any, observations: Array) -> Array:
 
     `observations` has the shape (decisions, memory, columns).
     """
-    inputs = torch.from_numpy(observations)
+    inputs = torch.from_numpy(observations[:, -memory_of(network) :])
     discrete = isinstance(network.action_space, spaces.Discrete)
     if isinstance(network, ActorCriticPolicy):
         latent = network.pi_features_extractor(inputs.flatten(0, 1))
         if isinstance(network, RecurrentActorCriticPolicy):
-            latent = network.lstm_actor(latent.unflatten(0, inputs.shape[:2]).transpose(0, 1))[0][
-                -1
-            ]
+            by_time = latent.unflatten(0, inputs.shape[:2]).transpose(0, 1)
+            outputs, _ = network.lstm_actor(by_time)
+            latent = outputs[-1]
         output = network.action_net(network.mlp_extractor.forward_actor(latent))
         output = output.tanh() if network.squash_output else output
     else:
+        # What stable-baselines3's guide to custom policies has every policy define.
         output = network._predict(inputs[:, -1], deterministic=True)
         if discrete:
             return np.asarray(np.eye(network.action_space.n)[output.numpy()])

@@ -1,7 +1,7 @@
-"""A short recipe for each algorithm, tuned for trading. docs/agents.md says how they were chosen.
+"""A short recipe for each algorithm, tuned for trading.
 
-Returns are nearly all noise, so every recipe uses large batches, a short horizon, a small network
-and weight decay.
+Every recipe uses large batches, a short horizon, a small network and weight decay.
+benchmarks/learning.py scores them.
 """
 
 import inspect
@@ -32,6 +32,8 @@ class Recipe:
     policy: Any = "MlpPolicy"
     continuous: bool | None = None
     """Whether actions must be continuous, or must be discrete; None if either will do."""
+    positions: tuple[float, ...] | str = (-1, 0, 1)
+    """The default."""
     exploration: float = 0.0
     """The size of the noise added to the actions of a deterministic policy."""
 
@@ -42,22 +44,27 @@ def _fading(rate: float) -> LinearSchedule:
 
 _SMALL = {"net_arch": [32], "activation_fn": torch.nn.ReLU}
 _LINEAR_ACTOR = _SMALL | {"net_arch": {"pi": [], "vf": [32]}}
+_SMALL_ACTOR = {"net_arch": {"pi": [16], "vf": [32]}, "activation_fn": torch.nn.Tanh}
+_LSTM = {"lstm_hidden_size": 16, "enable_critic_lstm": False}
 _ON_POLICY = {"gamma": 0.9, "gae_lambda": 0.7}
+_PPO = _ON_POLICY | {"n_steps": 32, "batch_size": 2048, "n_epochs": 2}
+_A2C = _ON_POLICY | {"n_steps": 16, "use_rms_prop": False, "normalize_advantage": True}
 _OFF_POLICY = {
     "gamma": 0.9,
     "batch_size": 1024,
     "buffer_size": 500_000,
     "learning_starts": 10_000,
     "train_freq": 1,
+    "learning_rate": _fading(3e-3),
 }
+_DQN = _OFF_POLICY | {"target_update_interval": 5_000, "exploration_final_eps": 0.3}
 
-RECIPES = {
+UNRESTRAINED = {
     "ppo": Recipe(
         PPO,
         steps=500_000,
         envs=256,
-        arguments=_ON_POLICY
-        | {"n_steps": 32, "batch_size": 2048, "n_epochs": 2, "learning_rate": _fading(1e-2)},
+        arguments=_PPO | {"learning_rate": _fading(1e-2)},
         network=_LINEAR_ACTOR,
         weight_decay=0.02,
     ),
@@ -65,13 +72,7 @@ RECIPES = {
         A2C,
         steps=1_000_000,
         envs=256,
-        arguments=_ON_POLICY
-        | {
-            "n_steps": 16,
-            "use_rms_prop": False,
-            "normalize_advantage": True,
-            "learning_rate": _fading(2e-2),
-        },
+        arguments=_A2C | {"learning_rate": _fading(2e-2)},
         network=_LINEAR_ACTOR,
         weight_decay=0.02,
     ),
@@ -79,12 +80,7 @@ RECIPES = {
         DQN,
         steps=400_000,
         envs=64,
-        arguments=_OFF_POLICY
-        | {
-            "learning_rate": _fading(3e-3),
-            "target_update_interval": 5_000,
-            "exploration_final_eps": 0.3,
-        },
+        arguments=_DQN,
         network=_SMALL,
         weight_decay=0.01,
         continuous=False,
@@ -93,45 +89,67 @@ RECIPES = {
         SAC,
         steps=250_000,
         envs=64,
-        arguments=_OFF_POLICY | {"learning_rate": _fading(3e-3), "ent_coef": 0.02, "tau": 0.02},
+        arguments=_OFF_POLICY | {"ent_coef": 0.02, "tau": 0.02},
         network=_SMALL,
         weight_decay=1e-3,
         continuous=True,
+        positions="continuous",
     ),
     "td3": Recipe(
         TD3,
         steps=300_000,
         envs=64,
-        arguments=_OFF_POLICY | {"learning_rate": _fading(3e-3), "tau": 0.02},
+        arguments=_OFF_POLICY | {"tau": 0.02},
         network=_SMALL,
         weight_decay=1e-3,
         continuous=True,
+        positions="continuous",
         exploration=0.5,
     ),
     "recurrent_ppo": Recipe(
         RecurrentPPO,
         steps=400_000,
         envs=256,
-        arguments=_ON_POLICY
-        | {"n_steps": 32, "batch_size": 2048, "n_epochs": 2, "learning_rate": _fading(1e-2)},
-        network=_LINEAR_ACTOR | {"lstm_hidden_size": 16, "enable_critic_lstm": False},
+        arguments=_PPO | {"learning_rate": _fading(1e-2)},
+        network=_LINEAR_ACTOR | _LSTM,
         weight_decay=1e-3,
         policy="MlpLstmPolicy",
     ),
 }
+"""For `fallback=False`. Raw rewards are nearly all noise, so these regularise hard."""
 
 
-def recipe_for(algo: Algo) -> tuple[str, Recipe]:
+def _quicker(name: str, steps: int, arguments: dict[str, Any], **changes: Any) -> Recipe:
+    recipe = UNRESTRAINED[name]
+    usual: dict[str, Any] = {"positions": "continuous", "weight_decay": 1e-3}
+    return replace(recipe, steps=steps, arguments=recipe.arguments | arguments, **usual | changes)
+
+
+_SHORT_PPO = {"n_steps": 16, "learning_rate": _fading(2e-2)}
+_SHORT_OFF_POLICY = {"batch_size": 512, "learning_starts": 5_000, "learning_rate": _fading(5e-3)}
+RECIPES = {
+    "ppo": _quicker("ppo", 200_000, _SHORT_PPO, network=_SMALL_ACTOR),
+    "a2c": _quicker("a2c", 500_000, {"n_steps": 8}, network=_SMALL_ACTOR),
+    "dqn": _quicker("dqn", 150_000, _SHORT_OFF_POLICY, positions=(-1, -0.5, 0, 0.5, 1)),
+    "sac": _quicker("sac", 100_000, _SHORT_OFF_POLICY),
+    "td3": _quicker("td3", 100_000, _SHORT_OFF_POLICY),
+    "recurrent_ppo": _quicker("recurrent_ppo", 200_000, _SHORT_PPO),
+}
+"""The defaults. Rewards without luck teach in fewer steps, and can afford a hidden layer."""
+
+
+def recipe_for(algo: Algo, fallback: bool) -> tuple[str, Recipe]:
     """The name and recipe for an algorithm. A subclass takes its parent's recipe."""
+    recipes = RECIPES if fallback else UNRESTRAINED
     if isinstance(algo, str):
         name = algo.lower().replace("-", "_").replace("recurrentppo", "recurrent_ppo")
-        check_choice("algo", name, RECIPES)
-        return name, RECIPES[name]
+        check_choice("algo", name, recipes)
+        return name, recipes[name]
     if not (isinstance(algo, type) and issubclass(algo, BaseAlgorithm)):
         raise SettingError(
             f"algo must be a name or a stable-baselines3 algorithm class, not {algo!r}"
         )
-    for name, recipe in RECIPES.items():
+    for name, recipe in recipes.items():
         if issubclass(algo, recipe.algorithm):
             own = name if algo is recipe.algorithm else algo.__name__.lower()
             return own, replace(recipe, algorithm=algo)

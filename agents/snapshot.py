@@ -1,11 +1,15 @@
 """All that an agent consists of, as plain data."""
 
 from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 import pandas as pd
+from stable_baselines3.common.policies import BasePolicy
 
-from goldenv.agents.networks import Blueprint, Weights
+from goldenv.agents.belief import ADDED_COLUMNS, Belief
+from goldenv.features.observer import observation_space, with_added
+from goldenv.agents.networks import STAND_IN, Blueprint, Weights
 from goldenv.arrays import Array
 from goldenv.market.market import Market
 from goldenv.settings import Settings
@@ -21,13 +25,11 @@ class Member:
 
     seed: int
     weights: Weights
-    skilled: bool = True
-    """Whether validation favoured the network over holding gold."""
     curve: list[dict[str, float]] = field(default_factory=list)
     """The steps and the training and validation Sharpe ratios at each checkpoint."""
     chosen_steps: int = 0
-    evidence: dict[str, float] = field(default_factory=dict)
-    """The t-statistics behind `skilled`."""
+    stand_in: bool = False
+    """Whether its weights are for `STAND_IN`, and not for the agent's own blueprint."""
 
     @property
     def validation_sharpe(self) -> float:
@@ -48,6 +50,18 @@ class Training:
     history_start: pd.Timestamp
     related_lag: int | None
 
+    @classmethod
+    def of(cls, market: Market, validation_row: int) -> Self:
+        return cls(
+            market=market.name,
+            first=market.index[0],
+            validation=market.index[validation_row],
+            last=market.index[-1],
+            bar_size=market.bar_size,
+            history_start=market.whole.index[0],
+            related_lag=market.related_lag,
+        )
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Snapshot:
@@ -64,10 +78,22 @@ class Snapshot:
     """What each seed learned."""
     training: Training
     """The bars that it has seen."""
-    fallback: bool = True
-    """Whether a member that showed no skill holds gold instead of using its network."""
+    belief: Belief | None = None
+    """The edge and the lean that its networks trade on; None if they are unrestrained."""
     reference: dict[str, Array] = field(default_factory=dict)
     """The bars that it trained on, from which monitoring learns what is normal."""
+
+    def networks(self) -> list[BasePolicy]:
+        """Each seed's network, as a stable-baselines3 policy."""
+        names = self.observation_names
+        if self.belief is not None:
+            names = with_added(names, ADDED_COLUMNS)
+        observations = observation_space(names, self.settings.features)
+        actions = self.settings.actions.space()
+        return [
+            (STAND_IN if member.stand_in else self.blueprint).build(observations, actions, member.weights)
+            for member in self.members
+        ]
 
     def reference_market(self) -> Market:
         """The last of the bars that it trained and was validated on."""

@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,9 @@ import torch
 from stable_baselines3.common.torch_layers import FlattenExtractor
 
 from goldenv import __version__
+from goldenv.agents import migration
+from goldenv.agents.belief import Belief
+from goldenv.learners.edge import Edge
 from goldenv.agents.networks import Blueprint
 from goldenv.agents.recipes import RECIPES
 from goldenv.agents.snapshot import Member, Snapshot, Training
@@ -25,7 +28,7 @@ from goldenv.features.observer import observation_space
 from goldenv.files import write_atomically
 from goldenv.settings import Settings
 
-FORMAT = 1
+FORMAT = 2
 _CLASSES: dict[str, type] = {
     "FlattenExtractor": FlattenExtractor,
     **{name: getattr(torch.nn, name) for name in torch.nn.modules.activation.__all__},
@@ -41,12 +44,17 @@ def write(agent: Snapshot, path: str | os.PathLike[str]) -> None:
     arrays = {f"reference/{name}": array for name, array in agent.reference.items()}
     for index, member in enumerate(agent.members):
         arrays |= {f"{index}/{name}": array for name, array in member.weights.items()}
+    belief = None
+    if agent.belief is not None:
+        parts = vars(agent.belief) | vars(agent.belief.edge)
+        arrays |= {f"belief/{name}": v for name, v in parts.items() if isinstance(v, np.ndarray)}
+        belief = {name: value for name, value in parts.items() if isinstance(value, int | float)}
     arrays = {name: np.array(array, order="C") for name, array in arrays.items()}
     header = {
         "format": FORMAT,
         "goldenv": __version__,
         "algo": agent.algo,
-        "fallback": agent.fallback,
+        "belief": belief,
         "settings": agent.settings.to_plain(),
         "observation_names": agent.observation_names,
         "training": asdict(agent.training),
@@ -73,6 +81,8 @@ def read(path: str | os.PathLike[str], custom: Mapping[str, Any]) -> Snapshot:
             )
         if metadata["sha256"] != _checksum(metadata["goldenv"], arrays):
             raise AgentError(f"{path} is damaged: its checksum does not match")
+        if header["format"] == 1:
+            migration.from_format_1(header, arrays)
         return _agent(header, arrays, _Supplied(path, custom))
     except GoldenvError:
         raise
@@ -102,29 +112,31 @@ def _agent(header: dict[str, Any], arrays: dict[str, Array], custom: _Supplied) 
             return _CLASSES[entry["builtin_class"]]
         return custom[entry["custom_class"]] if "custom_class" in entry else entry
 
-    policy, span = json.loads(json.dumps(header["policy"]), object_hook=resolve), header["training"]
-    times = {
-        name: pd.Timestamp(span[name]) for name in ("first", "validation", "last", "history_start")
-    }
+    policy = json.loads(json.dumps(header["policy"]), object_hook=resolve)
+    members = enumerate(header["members"])
     agent = Snapshot(
-        header["algo"],
-        Settings.from_plain(header["settings"], custom),
-        tuple(header["observation_names"]),
-        Blueprint(policy["class"], policy["arguments"]),
-        tuple(
-            Member(weights=group(index), **member) for index, member in enumerate(header["members"])
-        ),
-        Training(**span | times | {"bar_size": pd.Timedelta(span["bar_size"])}),
-        header["fallback"],
-        group("reference"),
+        algo=header["algo"],
+        settings=Settings.from_plain(header["settings"], custom),
+        observation_names=tuple(header["observation_names"]),
+        blueprint=Blueprint(policy["class"], policy["arguments"]),
+        members=tuple(Member(weights=group(index), **member) for index, member in members),
+        training=_training(header["training"]),
+        belief=header["belief"] and _belief(header["belief"] | group("belief")),
+        reference=group("reference"),
     )
-    spaces = (
-        observation_space(agent.observation_names, agent.settings.features),
-        agent.settings.actions.space(),
-    )
-    for member in agent.members:  # so that a misfit fails here
-        agent.blueprint.build(*spaces, member.weights)
+    agent.networks()  # so that weights that do not fit fail here
     return agent
+
+
+def _training(plain: dict[str, Any]) -> Training:
+    times = ("first", "validation", "last", "history_start")
+    parsed = {name: pd.Timestamp(plain[name]) for name in times}
+    return Training(**plain | parsed | {"bar_size": pd.Timedelta(plain["bar_size"])})
+
+
+def _belief(parts: dict[str, Any]) -> Belief:
+    edge = Edge(**{field.name: parts.pop(field.name) for field in fields(Edge)})
+    return Belief(edge=edge, **parts)
 
 
 def _plain(value: object) -> object:

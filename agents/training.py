@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import functools
+import math
 import os
 import random
 import threading
@@ -16,6 +17,8 @@ from pydantic import Field
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.policies import BasePolicy
+from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.noise import NormalActionNoise
 from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepReturn
@@ -25,7 +28,9 @@ from goldenv.agents.networks import Blueprint
 from goldenv.agents.recipes import Algo, Recipe, checked_hyperparameters, recipe_for
 from goldenv.agents.snapshot import Training, reference_of
 from goldenv.agents.validation import MOST_BARS, Checkpoints, choose
-from goldenv.agents.vec_env import GoldVecEnv
+from goldenv.agents.vec_env import VecEnvAdapter
+from goldenv.agents.belief import Belief, believe
+from goldenv.agents.practice import practice_envs
 from goldenv.errors import SettingError, import_extra
 from goldenv.market import quality
 from goldenv.market.loading import MarketLike, as_market
@@ -37,6 +42,8 @@ from goldenv.validation import Count, Flag, Number, Whole, checked
 
 MIN_BARS = 100
 EPISODE_LENGTH = 256
+MOST_PRACTICE_BARS = 100_000
+"""Rewards without luck teach the same on any bars, so more would only take memory."""
 _ONE_AT_A_TIME = threading.RLock()
 
 
@@ -49,9 +56,9 @@ def train(
     steps: Count | None = None,
     validation: Annotated[Number, Field(ge=0.05, le=0.5)] = 0.2,
     fallback: Flag = True,
-    episode_length: int | None = None,
+    episode_length: Count | None = None,
     hyperparameters: dict[str, Any] | None = None,
-    policy: Any = None,
+    policy: type[BasePolicy] | None = None,
     callbacks: BaseCallback | Sequence[BaseCallback] = (),
     device: str = "cpu",
     tensorboard: str | os.PathLike[str] | None = None,
@@ -59,66 +66,103 @@ def train(
     allow_jumps: Flag = False,
     **options: Unpack[TradingOptions],
 ) -> Agent:
-    """Train on time-ordered episodes, and pick a checkpoint on the last `validation` of the bars.
+    """Train one agent on time-ordered episodes.
 
-    `algo` is a name or a stable-baselines3 class, and `policy` a policy class. `hyperparameters`
-    replace the recipe's: any argument of the algorithm, `envs` or `weight_decay`. With `fallback`,
-    the agent holds gold unless validation shows that the network has timing skill. Other options
-    are the environment's.
+    Args:
+        market: A market, or anything that `load_market` reads. The default is London gold.
+        algo: `ppo`, `a2c`, `dqn`, `sac`, `td3`, `recurrent_ppo`, or a stable-baselines3 class.
+        seed: The same seed gives the same agent on the same kind of processor.
+        steps: How long to train. By default, the algorithm's recipe says.
+        validation: The share of the bars, at their end, on which a checkpoint is chosen.
+        fallback: Lean toward holding gold, and depart from it only as far as the evidence goes.
+            False trains the unrestrained network, on the raw rewards.
+        episode_length: The steps in a training window.
+        hyperparameters: Any argument of the algorithm, `envs` or `weight_decay`.
+        policy: Your own stable-baselines3 policy class.
+        callbacks: As in stable-baselines3.
+        device: As in stable-baselines3. The CPU is the fastest for networks this small.
+        tensorboard: A folder for logs.
+        progress: Show progress on standard error.
+        allow_jumps: Accept a lasting jump in the prices that looks like a split.
+        **options: Costs, features, the reward and the other `TradingOptions`.
+
+    Returns:
+        An agent to backtest, save or ask for a signal.
+
+    Example:
+        >>> train, test = goldenv.simulate.random_walk(600).split(0.8)
+        >>> agent = goldenv.agents.train(train, steps=10_000)
+        >>> goldenv.backtest(agent, test).verified
+        True
     """
-    market, (name, recipe) = as_market(market), recipe_for(algo)
-    settings = settings_for(algo, options)
-    steps = recipe.steps if steps is None else steps
+    market = as_market(market)
+    name, recipe = recipe_for(algo, fallback)
+    settings = settings_for(algo, fallback, options)
+    arguments = {"device": device, "seed": seed} | checked_hyperparameters(recipe, hyperparameters)
+    if tensorboard is not None:
+        import_extra("tensorboard", "tensorboard")
+        arguments["tensorboard_log"] = str(tensorboard)
     market.require(MIN_BARS, "training")
     if not allow_jumps:
         quality.refuse_jumps(market)
     names = settings.observer(market).names  # computed here, so that both spans inherit them
     cut = len(market) - min(round(validation * len(market)), MOST_BARS)
-    spans = market.span(0, cut), market.span(cut - 1, len(market))
-    arguments: dict[str, Any] = {"device": device, "seed": seed} | checked_hyperparameters(
-        recipe, hyperparameters
-    )
-    if tensorboard is not None:
-        import_extra("tensorboard", "tensorboard")
-        arguments["tensorboard_log"] = str(tensorboard)
+    earlier = market.span(0, cut)
+    later = market.span(cut - 1, len(market))
+    steps = steps or recipe.steps
+
     with _isolated(), memory.afresh(settings.reward):
-        length = episode_length or min(EPISODE_LENGTH, cut // 2)
-        count = arguments.pop("envs", recipe.envs)
-        make_envs = functools.partial(
-            GoldVecEnv, spans[0], count, episode_length=length, **vars(settings)
+        belief = believe(market, settings) if fallback else None
+        envs = practice_envs(
+            count=arguments.pop("envs", recipe.envs),
+            market=earlier.tail(MOST_PRACTICE_BARS) if fallback else earlier,
+            length=episode_length or min(EPISODE_LENGTH, cut // 2),
+            settings=settings,
+            belief=belief,
         )
-        with memory.stand_in(settings.reward) as reward:
-            size = _reward_size(make_envs(reward=reward))
-        model = _model(recipe, _UnitRewards(make_envs(), size), policy, arguments)
+        model = _model(_exploring(recipe, belief), VecEnvAdapter(envs), policy, arguments)
         with progress_bar(f"Training {name}, seed {seed}", steps, progress) as advance:
             checkpoints = Checkpoints(steps, advance)
             own = [callbacks] if isinstance(callbacks, BaseCallback) else callbacks
             model.learn(steps, [checkpoints, *own], tb_log_name=f"{name}_seed_{seed}")
         model.logger.close()
-        checkpoints.locals.clear()  # a cycle that would keep every job's copy of the market alive
-        times = market.index[0], market.index[cut], market.index[-1]
-        training = Training(
-            market.name, *times, market.bar_size, market.history.index[0], market.related_lag
-        )
+        checkpoints.locals.clear()  # a cycle that would keep every task's copy of the market alive
         agent = Agent(
-            name, settings, names, _blueprint(model), (), training, fallback, reference_of(market)
+            algo=name,
+            settings=settings,
+            observation_names=names,
+            blueprint=_blueprint(model),
+            members=(),
+            training=Training.of(market, cut),
+            belief=belief,
+            reference=reference_of(market),
         )
-        return replace(agent, members=(choose(agent, seed, checkpoints, spans),))
+        return replace(agent, members=(choose(agent, seed, checkpoints.kept, earlier, later),))
 
 
-def settings_for(algo: Algo, options: Mapping[str, Any]) -> Settings:
-    """The environment's settings, with the kind of action that the algorithm needs."""
-    name, recipe = recipe_for(algo)
-    settings = Settings.of(
-        ({"positions": "continuous"} if recipe.continuous else {}) | dict(options)
-    )
+def settings_for(algo: Algo, fallback: bool, options: Mapping[str, Any]) -> Settings:
+    """The environment's settings, with the actions and features that the algorithm needs."""
+    name, recipe = recipe_for(algo, fallback)
+    settings = Settings.of({"positions": recipe.positions, **options})
     if recipe.continuous not in (None, settings.actions.continuous):
         needed = '"continuous"' if recipe.continuous else "a list of numbers"
         raise SettingError(f"{name} needs positions to be {needed}")
+    if fallback:
+        return Settings.of(vars(settings) | {"features": [*settings.features, "risk"]})
     return settings
 
 
-def _model(recipe: Recipe, envs: VecEnv, policy: Any, overrides: dict[str, Any]) -> BaseAlgorithm:
+def _exploring(recipe: Recipe, belief: Belief | None) -> Recipe:
+    """The recipe, with as much noise in its actions as the belief calls for."""
+    if belief is None:
+        return recipe
+    if issubclass(recipe.algorithm, OnPolicyAlgorithm):
+        noise = {"log_std_init": math.log(belief.exploration)}
+        return replace(recipe, network=recipe.network | noise)
+    return replace(recipe, exploration=belief.exploration) if recipe.exploration else recipe
+
+
+def _model(recipe: Recipe, envs: VecEnv, policy: type[BasePolicy] | None, overrides: dict[str, Any]) -> BaseAlgorithm:
     arguments = copy.deepcopy(recipe.arguments) | overrides
     decay = {
         "optimizer_kwargs": {"weight_decay": arguments.pop("weight_decay", recipe.weight_decay)}
@@ -141,31 +185,6 @@ def _model(recipe: Recipe, envs: VecEnv, policy: Any, overrides: dict[str, Any])
 def _blueprint(model: BaseAlgorithm) -> Blueprint:
     arguments = {k: v for k, v in model.policy_kwargs.items() if not k.startswith("optimizer")}
     return Blueprint(type(model.policy), arguments | ({"use_sde": True} if model.use_sde else {}))
-
-
-def _reward_size(envs: GoldVecEnv) -> float:
-    """The standard deviation of rewards under random actions."""
-    envs.seed(0)
-    envs.reset()
-    actions = envs.envs.action_space
-    actions.seed(0)
-    rewards = [envs.step(actions.sample())[1] for _ in range(max(32, 8192 // envs.num_envs))]
-    return float(np.std(rewards)) or 1.0
-
-
-class _UnitRewards(VecEnvWrapper):
-    """Divides rewards by their size under random actions, so one recipe suits every bar size."""
-
-    def __init__(self, envs: GoldVecEnv, size: float) -> None:
-        super().__init__(envs)
-        self._size = size
-
-    def reset(self) -> VecEnvObs:
-        return self.venv.reset()
-
-    def step_wait(self) -> VecEnvStepReturn:
-        observations, rewards, ended, infos = self.venv.step_wait()
-        return observations, rewards / self._size, ended, infos
 
 
 @contextlib.contextmanager

@@ -1,6 +1,6 @@
 """The vector environment as a stable-baselines3 `VecEnv`."""
 
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from gymnasium.vector import AutoresetMode
@@ -9,23 +9,21 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvS
 
 from goldenv.arrays import Array
 from goldenv.envs.vector import GoldTradingVectorEnv
+from goldenv.market.loading import MarketLike
+from goldenv.options import TradingOptions
 
 
-class GoldVecEnv(VecEnv):
-    """`num_envs` environments stepped by one compiled loop. It takes the environment's options.
+class VecEnvAdapter(VecEnv):
+    """Shows stable-baselines3 a vector environment that restarts episodes in the same step.
 
     Only an episode's last step has an info, since a dict for each environment would cost more
     than the step. `get_attr("equity")` and `get_attr("position")` give the latest values.
     """
 
-    def __init__(self, market: Any = None, num_envs: int = 256, **options: Any) -> None:
-        self.envs = GoldTradingVectorEnv(
-            num_envs, market, autoreset_mode=AutoresetMode.SAME_STEP, **options
-        )
+    def __init__(self, envs: GoldTradingVectorEnv) -> None:
+        self.envs = envs
         self._latest: dict[str, Any] = {}
-        super().__init__(
-            num_envs, self.envs.single_observation_space, self.envs.single_action_space
-        )
+        super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
 
     def reset(self) -> Array:
         observations, self._latest = self.envs.reset(seed=self._seeds[0])
@@ -68,3 +66,29 @@ class GoldVecEnv(VecEnv):
 
     def close(self) -> None:
         self.envs.close()
+
+
+class GoldVecEnv(VecEnvAdapter):
+    """Many environments for stable-baselines3, stepped by one compiled loop.
+
+    Args:
+        market: The prices. The default is the bundled series.
+        num_envs: The number of environments.
+        episode_length: The steps in an episode, which then starts at a seeded random bar.
+        **options: Costs, features, stops and the other `TradingOptions`.
+
+    Example:
+        >>> len(goldenv.agents.GoldVecEnv(num_envs=8).reset())
+        8
+    """
+
+    def __init__(
+        self,
+        market: MarketLike | None = None,
+        num_envs: int = 256,
+        *,
+        episode_length: int | None = None,
+        **options: Unpack[TradingOptions],
+    ) -> None:
+        mode = AutoresetMode.SAME_STEP
+        super().__init__(GoldTradingVectorEnv(num_envs, market, episode_length, mode, **options))

@@ -16,7 +16,7 @@ from goldenv.engine.custom_reward import CustomReward
 from goldenv.engine.records import IDLE, RUNNING
 from goldenv.envs.single import STREAMS
 from goldenv.errors import SettingError
-from goldenv.features.observer import observation_space
+from goldenv.features.observer import Observer, observation_space
 from goldenv.market.loading import MarketLike, as_market
 from goldenv.options import TradingOptions
 from goldenv.settings import Settings
@@ -58,7 +58,7 @@ class GoldTradingVectorEnv(VectorEnv[Array, Any, Array]):
         self._actions = self.settings.actions
         self._accounts = Accounts(self.market, self.settings, num_envs, episode_length)
         self._accounts.check_lots(self._actions)
-        observer = self.settings.observer(self.market)
+        observer = self._observer()
         self._sight = observer.sight
         self.observation_names = observer.names
         self.single_observation_space = observation_space(observer.names, self.settings.features)
@@ -103,9 +103,7 @@ class GoldTradingVectorEnv(VectorEnv[Array, Any, Array]):
         if self._step_many(books, self._sight, targets, outcomes):
             self._ended = np.flatnonzero(outcomes.terminated | outcomes.truncated)
             self._accounts.warn_if_stranded(self._actions, self._ended)
-        if self._custom_reward:
-            moved = np.delete(self._everyone, restarting)
-            outcomes.rewards[moved] = self._custom_reward(books, moved)
+        self._reward(outcomes.rewards, restarting)
 
         info = _info(outcomes.equities, outcomes.positions, np.ones(self.num_envs, bool))
         if len(self._ended) and self._mode is AutoresetMode.SAME_STEP:
@@ -117,6 +115,15 @@ class GoldTradingVectorEnv(VectorEnv[Array, Any, Array]):
             outcomes.truncated,
             info,
         )
+
+    def _observer(self) -> Observer:
+        return self.settings.observer(self.market)
+
+    def _reward(self, rewards: Floats, restarting: Array) -> None:
+        """Change the ledger's rewards in place, before any episode that has ended restarts."""
+        if self._custom_reward:
+            moved = np.delete(self._everyone, restarting)
+            rewards[moved] = self._custom_reward(self._accounts.books, moved)
 
     def _seed(self, seed: Seeds, chosen: Array) -> None:
         streams = self._accounts.books.accounts["stream"]

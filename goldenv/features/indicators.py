@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from goldenv import trailing
 from goldenv.arrays import Array, Floats
@@ -20,6 +21,13 @@ LAGS = 5
 TREND_SPANS = (4, 8, 16, 32, 64, 128)
 SHORT = 20
 LONG = 250
+LONGEST = 1000
+CHANNEL_BARS = (20, 60, 250)
+REGIME_SPANS = (8, 24, 72)
+RISK_SPAN = 60
+RISK_SHARE = 0.8
+SHAPE_SOURCES = {"bar_gap": "open", "bar_range": "high", "bar_close": "high", "bar_volume": "volume"}
+"""The column of the bars that each column of `bar_shape` needs."""
 
 
 def in_volatilities(market: Market, values: Floats, needs: int = 0) -> Floats:
@@ -37,12 +45,37 @@ def returns(market: Market) -> Columns:
 
 def trends(market: Market) -> Columns:
     """Exponential averages of returns, scaled to unit variance in a random walk."""
+    return {
+        f"trend_{span}": in_volatilities(market, _trend(market.returns, span), needs=2 * span)
+        for span in TREND_SPANS
+    }
+
+
+def channels(market: Market) -> Columns:
+    """The close's place between the lowest and highest of recent closes, from -1 to 1."""
     columns = {}
-    for span in TREND_SPANS:
-        weights = (1 - 2 / (span + 1)) ** np.arange(2 * span)
-        total = trailing.weighted_sum(market.returns, weights / np.linalg.norm(weights))
-        columns[f"trend_{span}"] = in_volatilities(market, total, len(weights))
+    for bars in CHANNEL_BARS:
+        recent = pd.Series(market.close).rolling(bars)
+        low = recent.min().to_numpy()
+        high = recent.max().to_numpy()
+        columns[f"channel_{bars}"] = trailing.ratio(2 * market.close - high - low, high - low)
     return columns
+
+
+def regime(market: Market) -> Columns:
+    """The log of recent volatility over that of the last few years."""
+    usual = trailing.volatility(market.returns, LONGEST)
+    return {
+        f"regime_{span}": _after(SHORT, _log_ratio(_recent_volatility(market, span), usual))
+        for span in REGIME_SPANS
+    }
+
+
+def risk(market: Market) -> Columns:
+    """The next bar's likely volatility, in percent: the recent one, drawn toward the usual."""
+    recent = _recent_volatility(market, RISK_SPAN)
+    usual = trailing.volatility(market.returns, LONGEST)
+    return {"risk": _after(SHORT, 100 * np.sqrt(RISK_SHARE * recent**2 + (1 - RISK_SHARE) * usual**2))}
 
 
 def volatility(market: Market) -> Columns:
@@ -83,6 +116,41 @@ def calendar(market: Market) -> Columns:
     }
 
 
+def bar_shape(market: Market) -> Columns:
+    """Whatever the bars hold besides closes. A column that they cannot give is 0."""
+    blank = np.zeros(len(market))
+    ranges = bar_range(market) if market.has("high") and market.has("low") else {}
+    gaps = blank
+    if market.has("open"):
+        gaps = np.append(0, np.log(market.column("open")[1:] / market.close[:-1]))
+    return {
+        "bar_gap": in_volatilities(market, gaps),
+        "bar_range": ranges.get("range", blank),
+        "bar_close": ranges.get("close_in_range", blank),
+        "bar_volume": volume(market)["volume"] if market.has("volume") else blank,
+    }
+
+
+def dates(market: Market) -> Columns:
+    """The hour, the weekday, the day and the month, each rising from 0 toward 1."""
+    times = market.index
+    return {
+        "hour": times.hour.to_numpy() / 24,
+        "weekday": times.day_of_week.to_numpy() / 7,
+        "day": (times.day.to_numpy() - 1) / 31,
+        "month": (times.month.to_numpy() - 1) / 12,
+    }
+
+
+def related_trends(market: Market) -> Columns:
+    """As `trends`, of each related series' changes."""
+    return {
+        f"{name}_trend_{span}": _after(2 * span, _trend(moves, span))
+        for name, moves in related(market).items()
+        for span in TREND_SPANS
+    }
+
+
 def related(market: Market) -> Columns:
     moves = np.nan_to_num(related_moves(market)).T
     return {f"related_{name}": move for name, move in zip(market.related, moves, strict=True)}
@@ -107,7 +175,30 @@ INDICATORS = {
     "range": Indicator(bar_range, _SCALED, ("high", "low")),
     "volume": Indicator(volume, _SCALED, ("volume",)),
     "calendar": Indicator(calendar, 1),
+    "dates": Indicator(dates, 1),
+    "channels": Indicator(channels, CHANNEL_BARS[-1]),
+    "regime": Indicator(regime, LONGEST + 1),
+    "risk": Indicator(risk, LONGEST + 1),
+    "bar_shape": Indicator(bar_shape, _SCALED),
+    "related_trends": Indicator(related_trends, LONG + 2 * TREND_SPANS[-1] + 1),
 }
+
+
+def _trend(moves: Floats, span: int) -> Floats:
+    weights = _fading_weights(span)
+    return trailing.weighted_sum(moves, weights / np.linalg.norm(weights))
+
+
+def _recent_volatility(market: Market, span: int) -> Floats:
+    weights = _fading_weights(span)
+    squares = trailing.weighted_sum(market.returns**2, weights)
+    known = weights.cumsum()[np.clip(np.arange(len(market)) - 1, 0, len(weights) - 1)]
+    return np.asarray(np.sqrt(squares / known))
+
+
+def _fading_weights(span: int) -> Floats:
+    """Those of an exponential average, newest first, cut off so that its lookback is bounded."""
+    return np.asarray((1 - 2 / (span + 1)) ** np.arange(2 * span))
 
 
 def _after(row: int, values: Floats) -> Floats:

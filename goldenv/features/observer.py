@@ -1,8 +1,12 @@
 """What an observation holds: a window of features, then the position and other account state."""
 
+import copy
+from typing import Self
+
 import numpy as np
 from gymnasium import spaces
 
+from goldenv.arrays import Array
 from goldenv.engine.records import Sight
 from goldenv.engine.rules import Rules
 from goldenv.engine.state import LIMIT
@@ -35,12 +39,25 @@ class Observer:
         self.sight = Sight(windows, states)
 
         lags = reversed(range(window))
-        self.names = (
+        self.names: tuple[str, ...] = (
             *(f"{name}[-{lag}]" if lag else name for lag in lags for name in self.feature_names),
             "position",
             *(state.name.lower() for state in rules.state_columns),
             *(f"pending_{wait}" for wait in waits),
         )
+
+    def showing(self, features: Array, added: tuple[str, ...]) -> Self:
+        """An observer of other features: one for each of these, and then the `added` ones."""
+        other = copy.copy(self)
+        other.sight = self.sight._replace(features=features)
+        other.names = with_added(self.names, added)
+        return other
+
+
+def with_added(names: tuple[str, ...], added: tuple[str, ...]) -> tuple[str, ...]:
+    """An observation's names, with more features before the account's state."""
+    features = names.index("position")
+    return (*names[:features], *added, *names[features:])
 
 
 def observation_space(names: tuple[str, ...], features: tuple[Feature, ...]) -> spaces.Box:
