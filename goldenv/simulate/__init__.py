@@ -1,6 +1,6 @@
-"""Seeded, simulated markets. Each bar opens at the last close, on weekdays from 2000 on."""
+"""Seeded, simulated markets, and edges planted in real ones."""
 
-from goldenv.simulate.known import KnownMarket, known_market
+from goldenv.simulate.known import KnownMarket
 from goldenv.simulate.paths import (
     block_bootstrap,
     clustered,
@@ -8,6 +8,8 @@ from goldenv.simulate.paths import (
     random_walk,
     regimes,
 )
+from goldenv.simulate.planting import plant
+from goldenv.simulate.synthetic import known_market
 
 __all__ = [
     "KnownMarket",
@@ -15,6 +17,7 @@ __all__ = [
     "clustered",
     "from_returns",
     "known_market",
+    "plant",
     "random_walk",
     "regimes",
 ]

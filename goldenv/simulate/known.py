@@ -1,99 +1,120 @@
-"""Markets whose best policy is known."""
+"""A market whose edge is known, and scoring policies against the best one for it."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
-from pydantic import Field
+from numpy.typing import ArrayLike
 
-from goldenv.arrays import Floats
-from goldenv.errors import check_choice
+from goldenv.arrays import Array, Floats
+from goldenv.errors import DataError
 from goldenv.market.market import Market
-from goldenv.simulate.paths import Bars, Volatility, from_returns
-from goldenv.validation import NonNegative, Number, Whole, checked, validated
-
-KINDS = {"trend": (0.95, 0.05, 15.0), "reversion": (0.70, -0.15, 10.0), "noise": (0.0, 0.0, 15.0)}
-"""The `rho`, `k` and `cost_bps` of each market with a known best policy."""
-POSITIONS = np.array([-1.0, 0.0, 1.0])
+from goldenv.simulate.best import BestPolicy, State
 
 
 @dataclass(frozen=True, eq=False)
 class KnownMarket:
-    """A market whose best policy is known.
+    """A market whose best policy is known. Make one with `known_market` or `plant`.
 
-    Returns are `r[t+1] = m[t] + e[t+1]`, with `m[t+1] = rho * m[t] + k * e[t+1]` and normal `e`.
+    Example:
+        >>> known = goldenv.simulate.known_market("weekday", 500)
+        >>> known.share(known.best_targets)
+        1.0
     """
 
     market: Market
     rho: float
+    """The memory of the average of shocks that the edge follows; 0 if there is none."""
     k: float
+    """The weight of the newest shock in that average."""
     cost_bps: float
     """The cost of trading one unit of position, as in `Costs(commission_bps=...)`."""
     volatility: float
+    """The usual volatility of one bar."""
+    _truth: State = field(repr=False)
+    """The state at each bar of the market's history."""
+    _read: Callable[[pd.DataFrame], State] = field(repr=False)
+    """Works the state out from bars alone."""
+    _rehearse: Callable[[], Sequence[State]] = field(repr=False)
 
-    def expected_returns(self, closes: Any) -> Floats:
-        """The true `m` after each close, which follows from past returns alone."""
-        from scipy.signal import lfilter
+    @property
+    def expected(self) -> pd.Series:
+        """The true expectation, at each bar's close, of the next return."""
+        return self._on_bars(self._truth.expected, "expected")
 
-        returns = np.append(0, np.diff(closes) / np.asarray(closes)[:-1])
-        return np.asarray(lfilter([self.k], [1, self.k - self.rho], returns))
+    @property
+    def best_targets(self) -> pd.Series:
+        """The targets of the best policy that knows the present state, but no later shock."""
+        return self._on_bars(self._best.targets(self._truth), "target")
+
+    def expected_returns(self, closes: ArrayLike | pd.DataFrame) -> Floats:
+        """Work out the expected return after each close, from that bar and earlier ones.
+
+        Args:
+            closes: The closes from the first bar on. An edge that needs more takes `market.joined`.
+
+        Returns:
+            One simple return for each close.
+        """
+        bars = closes if isinstance(closes, pd.DataFrame) else pd.DataFrame({"close": closes})
+        return self._read(bars).expected
 
     def best_policy(self, bars: pd.DataFrame) -> Floats:
-        """The best targets among -1, 0 and 1. Pass it to `goldenv.vectorized`."""
-        grid, best = self._solution
-        cells = np.searchsorted(
-            (grid[1:] + grid[:-1]) / 2, self.expected_returns(bars["close"].to_numpy())
-        )
-        chosen, held = np.empty(len(bars), int), 1
-        for row, cell in enumerate(cells.tolist()):
-            chosen[row] = held = best[cell][held]
-        return POSITIONS[chosen]
+        """Work out `best_targets` from bars alone. Pass this method to `goldenv.vectorized`.
+
+        Args:
+            bars: The bars from the first on, with their related series.
+
+        Returns:
+            -1, 0 or 1 for each bar.
+        """
+        return self._best.targets(self._read(bars))
 
     def score(self, targets: pd.Series) -> float:
-        """The expected net return of a bar under these targets, which has little noise."""
-        bars = self.market.history
-        expected = self.expected_returns(bars["close"])[bars.index.get_indexer(targets.index)]
-        traded = abs(np.diff(targets, prepend=0))
-        return float(np.mean(targets * expected - self.cost_bps / 10_000 * traded))
+        """The expected net return of a bar under some targets, which has little noise.
+
+        Args:
+            targets: Positions, whole or fractional, on some of the market's times.
+
+        Returns:
+            The mean of `target * expected return - cost * |change of target|`, starting flat.
+        """
+        expected = self._truth.expected[self._rows(targets)]
+        positions = targets.to_numpy(float)
+        traded = abs(np.diff(positions, prepend=0))
+        return float(np.mean(positions * expected - self.cost_bps / 10_000 * traded))
+
+    def share(self, targets: pd.Series) -> float:
+        """How much of the possible profit some targets earn.
+
+        Args:
+            targets: As for `score`.
+
+        Returns:
+            Their score, over that of the best policy on the same bars.
+        """
+        best_targets = self._best.targets(self._truth)[self._rows(targets)]
+        best = self.score(pd.Series(best_targets, targets.index))
+        if best <= 0:
+            raise DataError("the best policy earns nothing on these bars: use score, not share")
+        return self.score(targets) / best
 
     @cached_property
-    def _solution(self) -> tuple[Floats, list[list[int]]]:
-        """A grid of `m` and, by value iteration, the best move for each cell and position."""
-        step = abs(self.k) * self.volatility or 1e-12
-        grid = np.linspace(-5, 5, 401) * step / np.sqrt(1 - self.rho**2)
-        moves = np.exp(-0.5 * ((grid - self.rho * grid[:, None]) / step) ** 2)
-        moves /= moves.sum(axis=1, keepdims=True)
-        costs = self.cost_bps / 10_000 * abs(POSITIONS - POSITIONS[:, None])
-        value = np.zeros((len(grid), 3))
-        for _ in range(500):
-            worth = (grid[:, None] * POSITIONS + moves @ value)[:, None, :] - costs
-            value = worth.max(axis=2)
-        return grid, worth.argmax(axis=2).tolist()
+    def _best(self) -> BestPolicy:
+        return BestPolicy(self._rehearse(), self.cost_bps / 10_000)
 
+    def _on_bars(self, values: Floats, name: str) -> pd.Series:
+        return pd.Series(values[-len(self.market) :], self.market.index, name=name, copy=True)
 
-@checked
-def known_market(
-    kind: str = "trend",
-    bars: Bars = 5000,
-    seed: Whole = 0,
-    *,
-    rho: float | None = None,
-    k: float | None = None,
-    cost_bps: NonNegative | None = None,
-    volatility: Volatility = 0.01,
-) -> KnownMarket:
-    """The `trend`, `reversion` or `noise` market, with any of its numbers replaced."""
-    from scipy.signal import lfilter
-
-    check_choice("kind", kind, KINDS)
-    given = (rho, k, cost_bps)
-    rho, k, cost_bps = (
-        usual if own is None else own for own, usual in zip(given, KINDS[kind], strict=True)
-    )
-    validated("rho", rho, Annotated[Number, Field(ge=-0.999, le=0.999)])
-    validated("k", k, Annotated[Number, Field(ge=round(rho - 1, 9), le=rho + 1)])
-    shocks = volatility * np.random.default_rng(seed).normal(size=bars - 1)
-    market = from_returns(shocks + lfilter([0, k], [1, -rho], shocks), f"{kind} market")
-    return KnownMarket(market, rho, k, cost_bps, volatility)
+    def _rows(self, targets: pd.Series) -> Array:
+        """Where in the history each target falls."""
+        if not isinstance(targets, pd.Series) or targets.empty:
+            raise DataError("targets must be a Series on the market's times, with at least one")
+        rows = np.asarray(self.market.whole.index.get_indexer(targets.index))
+        if (rows < 0).any():
+            raise DataError(f"{targets.index[rows < 0][0]} is not a bar of {self.market}")
+        if targets.isna().any():
+            raise DataError(f"the target at {targets.isna().idxmax()} is missing")
+        return rows

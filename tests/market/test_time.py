@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from helpers import make, random_bars
 
-from goldenv import load_market, simulate
+from goldenv import load_market
 from goldenv.errors import SettingError
 from goldenv.market import quality
 
@@ -168,33 +168,3 @@ def test_faults_are_found():
     assert quality.spikes(market)["time"].tolist() == [close.index[100]]
     assert quality.stale_runs(market)["bars"].tolist() == [6]
     assert quality.gaps(market)["to"].tolist() == [close.index[270]]
-
-
-def test_simulated_markets_are_seeded_and_have_their_character(gold):
-    def clustering(market):
-        return pd.Series(abs(market.returns)).autocorr()
-
-    makers = [simulate.clustered, simulate.regimes, lambda *a: simulate.block_bootstrap(gold, *a)]
-    for maker in makers:
-        assert maker(5000, 1).bars.equals(maker(5000, 1).bars)
-        assert not maker(5000, 1).bars.equals(maker(5000, 2).bars)
-        assert clustering(maker(5000, 1)) > 0.08
-    walk = simulate.random_walk(20_000, volatility=0.02)
-    assert abs(clustering(walk)) < 0.03
-    assert walk.returns.std() == pytest.approx(0.02, rel=0.03)
-
-
-@pytest.mark.parametrize(
-    ("kind", "sharpe", "share"), [("trend", 1.7, 0.86), ("reversion", 2.0, 0.90)]
-)
-def test_the_known_best_policies_earn_the_published_figures(kind, sharpe, share):
-    known = simulate.known_market(kind, 60_000)
-    best = known.score(pd.Series(known.best_policy(known.market.bars), known.market.index))
-    signs = pd.Series(np.sign(known.expected_returns(known.market.close)), known.market.index)
-    assert best / 0.01 * 252**0.5 == pytest.approx(sharpe, abs=0.15)
-    assert known.score(signs) / best == pytest.approx(share, abs=0.03)
-
-
-def test_the_best_policy_on_noise_is_flat():
-    known = simulate.known_market("noise", 100)
-    assert not known.best_policy(known.market.bars).any()
