@@ -9,10 +9,13 @@ from goldenv.baselines.lstm import LSTM
 from goldenv.baselines.rolling import roll, rolling_forecast
 from goldenv.baselines.smoothing import SES, Holt, HoltWinters
 from goldenv.baselines.var import VAR
+from goldenv.baselines.volatility import EWMA, GARCH
 
 __all__ = [
     "AR",
     "ARMA",
+    "EWMA",
+    "GARCH",
     "LSTM",
     "SES",
     "VAR",

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from goldenv.arrays import Floats
 from goldenv.baselines.forecaster import Forecaster, Params
 from goldenv.baselines.sample import Sample
+from goldenv.baselines.volatility import VolatilityForecaster
 from goldenv.errors import SettingError
 
 METHODS = ("fit", "forecast", "update")
@@ -98,6 +99,11 @@ def as_forecaster(model: ForecasterLike | type[ForecasterLike]) -> Forecaster:
     if not is_forecaster(model):
         raise SettingError(f"a forecaster needs fit, forecast and update, which {model!r} lacks")
     instance: ForecasterLike = model() if isinstance(model, type) else model
+    if isinstance(instance, VolatilityForecaster):
+        raise SettingError(
+            f"{type(instance).__name__} forecasts volatility, not the series itself: use the "
+            'feature "ewma_volatility" or "garch_volatility", or the option volatility_model'
+        )
     if not isinstance(instance, Forecaster):
         return Foreign(instance)
     # Rolling bypasses these methods, so a subclass that overrides one must go the slow way.

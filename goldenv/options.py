@@ -64,7 +64,9 @@ class TradingOptions(TypedDict, total=False):
     push_half_life: float
     """The bars in which that push halves (5)."""
     volatility_target: float | None
-    """Multiplies targets by this yearly volatility over the trailing one."""
+    """Multiplies targets by this yearly volatility over that of `volatility_model`."""
+    volatility_model: Literal["trailing", "ewma", "garch"]
+    """What `volatility_target` divides by: the last 60 bars' (the default), or a forecast."""
     reward: str | RewardFunction
     """A built-in reward's name (`log_return`), or a function of a `Transition`."""
     risk_aversion: float

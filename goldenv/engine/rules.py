@@ -77,6 +77,7 @@ class Rules(StrictModel):
     push: NonNegative = 1.0
     push_half_life: Positive = 5.0
     volatility_target: Annotated[Positive, Field(le=2)] | None = None
+    volatility_model: Literal["trailing", "ewma", "garch"] = "trailing"
     reward: Annotated[str | RewardFunction, PlainValidator(_as_reward)] = "log_return"
     risk_aversion: NonNegative = 1.0
     adaptation: Annotated[Positive, Field(le=1)] = 0.01

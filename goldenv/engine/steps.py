@@ -6,10 +6,11 @@ import pandas as pd
 from goldenv import trailing
 from goldenv.arrays import Array, Floats
 from goldenv.engine.records import STEP
+from goldenv.engine.risk import sizing_volatility
 from goldenv.engine.rules import Rules
 from goldenv.market import clock
 from goldenv.market.market import Market
-from goldenv.market.volatility import TRADING_DAYS, bar_volatility, yearly_volatility
+from goldenv.market.volatility import TRADING_DAYS, bar_volatility, yearly_volatility, years_per_bar
 
 BARE_BARS = 10
 """After this many bars whose highs and lows only repeat the open and close, ranges are unknown."""
@@ -25,7 +26,9 @@ def market_steps(market: Market, rules: Rules) -> Array:
     steps["market_return"] = _next(market.returns)
     steps["sizing"] = 1.0
     if rules.volatility_target:
-        steps["sizing"] = rules.volatility_target / yearly_volatility(market)
+        steps["sizing"] = rules.volatility_target / sizing_volatility(
+            market, rules.volatility_model
+        )
     if rules.daily_volume:
         yearly_volume = TRADING_DAYS * rules.daily_volume
         steps["unit_impact"] = yearly_volatility(market) / np.sqrt(yearly_volume)
@@ -58,6 +61,14 @@ def fill_rates(market: Market, rules: Rules, price: str = "close") -> Floats:
         own_spread = market.column("spread") / market.column(price)
         rates += np.maximum(own_spread - costs.spread_bps / 10_000, 0) / 2
     return np.asarray(rates * rules.cost_multiple)
+
+
+def holding_charges(market: Market, rules: Rules) -> tuple[Floats, Floats]:
+    """What a long and a short can expect to pay for the next bar, as fractions of their value."""
+    terms = rules.terms()[0]
+    forgone_interest = 0.0 if rules.costs.derivative else _cash_rates(market, rules)
+    years = years_per_bar(market)
+    return (terms["long_rate"] + forgone_interest) * years, terms["short_rate"] * years
 
 
 def _has_true_range(market: Market) -> Array:

@@ -8,19 +8,17 @@ import numpy as np
 import pandas as pd
 
 from goldenv import baselines, trailing
-from goldenv.arrays import Array, Floats
+from goldenv.arrays import Floats
 from goldenv.baselines import ForecasterLike
 from goldenv.baselines.forecaster import Forecaster
 from goldenv.baselines.foreign import Foreign, as_forecaster
 from goldenv.baselines.rolling import Rolled
 from goldenv.errors import GoldenvError
-from goldenv.market import clock
 from goldenv.market.market import Market
+from goldenv.market.refits import FIRST_FIT, WINDOW, refit_rows
 from goldenv.progress import progress
 from goldenv.user_code.blame import failure
 
-WINDOW = 1000
-FIRST_FIT = 100
 LONGEST_WAIT = 520
 """The most bars that can pass between refits."""
 
@@ -121,22 +119,6 @@ class NamedForecaster:
         except Exception as error:
             raise failure(f"forecaster {self.name}", error, whole.times[fitting_row]) from error
         return rolled
-
-
-def refit_rows(market: Market) -> Array:
-    """The first bars after fixed times, about 250 bars apart.
-
-    The times do not depend on where a file starts, so recent history gives the same fits as the
-    whole. They are a year apart for daily bars, and halve as the recent bar size does.
-    """
-
-    def due(whole: Market) -> Array:
-        days = (whole.times - np.datetime64("1970-01-01")) / clock.DAY
-        gaps = pd.Series(np.diff(days)).rolling(21, min_periods=1).median().to_numpy()
-        period = 365 * 2 ** np.log2(gaps).round()
-        return np.append(False, days[1:] // period != days[:-1] // period)
-
-    return np.flatnonzero(market.cached("refits", due))
 
 
 def related_moves(market: Market) -> Floats:

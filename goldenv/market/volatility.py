@@ -22,11 +22,19 @@ def bar_volatility(market: Market) -> Floats:
     """The trailing volatility of one bar."""
 
     def estimate(whole: Market) -> Floats:
-        assumed = ASSUMED_VOLATILITY * np.sqrt(years_per_bar(whole))
-        trusted = np.maximum(whole.volatility, assumed / 10)  # stale prices are not calm ones
-        return np.where(np.arange(len(whole)) < MIN_RETURNS, assumed, trusted)
+        trusted = np.maximum(whole.volatility, least_volatility(whole))
+        return np.where(np.arange(len(whole)) < MIN_RETURNS, _assumed(whole), trusted)
 
     return market.cached("bar_volatility", estimate)
+
+
+def least_volatility(market: Market) -> Floats:
+    """The lowest estimate for one bar that is believed: stale prices are not calm ones."""
+    return _assumed(market) / 10
+
+
+def _assumed(market: Market) -> Floats:
+    return np.asarray(ASSUMED_VOLATILITY * np.sqrt(years_per_bar(market)))
 
 
 def yearly_volatility(market: Market) -> Floats:
