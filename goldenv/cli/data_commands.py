@@ -10,6 +10,8 @@ from goldenv.cli import options
 from goldenv.cli.output import Output
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from goldenv.study.accuracy import ForecastReport
 
 
@@ -71,6 +73,8 @@ def _show_forecasts(output: Output, report: "ForecastReport") -> None:
             "screen": asdict(report.screen),
             "models": report.table.reset_index().to_dict("records"),
             "reading": report.reading,
+            "volatility": report.volatility.reset_index().to_dict("records"),
+            "volatility_reading": report.volatility_reading,
         }
     )
     output.text(*screen_lines(report.screen), "")
@@ -80,10 +84,21 @@ def _show_forecasts(output: Output, report: "ForecastReport") -> None:
         "Coverage is that of the 95% interval, and DM p tests for any difference from naive."
     )
     output.table(tables.accuracy(report.table), marked=["naive"])
-    for name, count in report.table["failed_fits"].items():
+    _show_failed_fits(output, report.table)
+    output.text(report.reading, "")
+    output.text(
+        f"Out-of-sample forecasts of volatility over {sentences.bars(report.horizon)}. "
+        "A lower QLIKE is better, and DM p tests for any difference from the model that it names."
+    )
+    output.table(tables.volatility_accuracy(report.volatility), marked=["trailing", "constant"])
+    _show_failed_fits(output, report.volatility)
+    output.text(report.volatility_reading)
+
+
+def _show_failed_fits(output: Output, table: "pd.DataFrame") -> None:
+    for name, count in table["failed_fits"].items():
         if count > 0:
             output.text(f"{name}: {count} fits failed and fell back.")
-    output.text(report.reading)
 
 
 def fetch(

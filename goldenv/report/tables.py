@@ -100,6 +100,19 @@ def accuracy(errors: pd.DataFrame) -> Table:
     return _table(errors.reset_index(), columns)
 
 
+def volatility_accuracy(losses: pd.DataFrame) -> Table:
+    """Each volatility forecaster's loss, and its next forecast."""
+    columns = [
+        _Column("Model", "model"),
+        _Column("QLIKE", "qlike", ".4f"),
+        _Column("DM p, trailing", "dm_p_value_trailing", ".3f"),
+        _Column("DM p, constant", "dm_p_value_constant", ".3f"),
+        _Column("Next", "next_volatility", ".3%"),
+        _Column("Yearly", "next_yearly_volatility", ".1%"),
+    ]
+    return _table(losses.reset_index(), columns)
+
+
 def similar(periods: pd.DataFrame) -> Table:
     """The past periods most like the present, with the policies' Sharpe ratios."""
     columns = [

@@ -9,10 +9,12 @@ import pandas as pd
 
 from goldenv.arrays import Floats
 from goldenv.errors import SettingError
-from goldenv.features.forecasts import FIRST_FIT, FORECASTERS
+from goldenv.features.forecasts import FORECASTERS
 from goldenv.features.selection import FeatureChoice, choose
 from goldenv.market.loading import MarketLike, as_market
 from goldenv.market.market import Market
+from goldenv.market.refits import FIRST_FIT
+from goldenv.study.risk_accuracy import volatility_accuracy, volatility_reading
 from goldenv.study.screening import Screen, diebold_mariano, screen
 from goldenv.validation import Count, checked
 
@@ -37,6 +39,11 @@ class ForecastReport:
     """At each bar, each model's forecast of the price `horizon` bars later."""
     reading: str
     """What the table shows, in a sentence."""
+    volatility: pd.DataFrame
+    """One row for each forecast of volatility, best first: its QLIKE loss, tests against the
+    trailing and a constant volatility, and its next forecast."""
+    volatility_reading: str
+    """What that table shows, in a sentence."""
 
 
 @checked
@@ -51,7 +58,7 @@ def forecast(
         models: Forecasters, by name or as objects. The default is all but `lstm`.
 
     Returns:
-        Each model's errors, and a test against the naive forecast.
+        Each model's errors, and a test against the naive forecast; and the same for volatility.
 
     Example:
         >>> report = goldenv.forecast(goldenv.simulate.random_walk(500), models=["ses"])
@@ -88,6 +95,7 @@ def forecast(
         }
     table = _ranked(rows)
     prices = {name: close * np.exp(outlook.returns) for name, outlook in outlooks.items()}
+    volatility = volatility_accuracy(market, horizon)
     return ForecastReport(
         market=market,
         horizon=horizon,
@@ -95,6 +103,8 @@ def forecast(
         table=table,
         prices=pd.DataFrame(prices, market.index),
         reading=_reading(table),
+        volatility=volatility,
+        volatility_reading=volatility_reading(volatility),
     )
 
 

@@ -72,12 +72,19 @@ def _portmanteau(values: Floats) -> tuple[list[float], float]:
 def diebold_mariano(errors: Floats, rival_errors: Floats, horizon: int = 1) -> tuple[float, float]:
     """The statistic, negative when `errors` are the smaller, and its two-sided p-value.
 
-    It uses squared errors. Their gap's long-run variance is the mean square of its slowest cosine
-    waves (Lazarus, Lewis, Stock and Watson), so the statistic follows Student's t even when few
-    forecasts are independent. Newey and West's variance is too small for forecasts that overlap.
+    It uses squared errors.
     """
-    gaps = errors**2 - rival_errors**2
-    if np.ptp(gaps) == 0:
+    return loss_test(errors**2 - rival_errors**2, horizon)
+
+
+def loss_test(gaps: Floats, horizon: int = 1) -> tuple[float, float]:
+    """Diebold and Mariano's statistic and two-sided p-value, from one loss less another.
+
+    The gaps' long-run variance is the mean square of their slowest cosine waves (Lazarus, Lewis,
+    Stock and Watson), so the statistic follows Student's t even when few forecasts are
+    independent. Newey and West's variance is too small for forecasts that overlap.
+    """
+    if len(gaps) == 0 or np.ptp(gaps) == 0:
         return 0.0, 1.0
     count = len(gaps)
     # Overlap damps faster waves. Those of six horizons or longer keep nearly all their size.

@@ -109,6 +109,7 @@ def test_inspect_and_forecast(cli):
     assert "261 bars a year" in cli("inspect prices.csv")
     scores = cli("forecast --data prices.csv --model ses --horizon 2 --plot f.png --json")
     assert {model["model"] for model in scores["models"]} == {"naive", "ses"}
+    assert {row["model"] for row in scores["volatility"]} >= {"ewma", "garch", "constant"}
     assert Path("f.png").read_bytes().startswith(b"\x89PNG")
     assert "holt_winters" in cli("forecast --data prices.csv")
 
