@@ -4,12 +4,55 @@ import numpy as np
 
 from goldenv import trailing
 from goldenv.arrays import Array, Floats
+from goldenv.compiled import compiled
+
+PATIENCE = 20
+"""How long forecasts may be too small to matter. At 10 a slow trend is left and entered again
+more often, and at 60 less of it is earned."""
 
 
-def follow_forecasts(expected_returns: Floats, cost_rate: float | Floats) -> Floats:
-    """Take the side of a forecast that exceeds the cost of trading; otherwise keep the position."""
-    worth_trading = abs(expected_returns) > cost_rate
-    return _hold_between(worth_trading, np.sign(expected_returns))
+def follow_forecasts(
+    expected_returns: Floats,
+    cost_rate: float | Floats,
+    long_charge: float | Floats = 0.0,
+    short_charge: float | Floats = 0.0,
+) -> Floats:
+    """Take a side when its forecast is worth a fill, and keep it while forecasts support it.
+
+    A side's gain is the forecast in its favour, less the charge for holding it a bar. It is entered
+    when a bar's gain exceeds the cost of a fill. It is left when a bar's loss does, or when
+    `PATIENCE` bars have passed without such a gain and all of them together were not worth a fill.
+
+    Args:
+        expected_returns: At each bar, the forecast of the next return.
+        cost_rate: The cost of a fill, as a fraction of its value.
+        long_charge: The cost of being long for a bar, likewise.
+        short_charge: The cost of being short for a bar.
+
+    Returns:
+        A target of -1, 0 or 1 for each bar.
+    """
+    costs = np.full(len(expected_returns), cost_rate, dtype=float)
+    return _follow_gains(expected_returns - long_charge, -expected_returns - short_charge, costs)
+
+
+@compiled
+def _follow_gains(long_gains: Floats, short_gains: Floats, costs: Floats) -> Floats:
+    targets = np.zeros(len(costs))
+    side = 0
+    confirmed_row = 0
+    for row, cost in enumerate(costs):
+        if max(long_gains[row], short_gains[row]) > cost:
+            side = 1 if long_gains[row] >= short_gains[row] else -1
+            confirmed_row = row
+        elif side != 0:
+            gains = long_gains if side > 0 else short_gains
+            contradicted = gains[row] < -cost
+            overdue = row - confirmed_row >= PATIENCE
+            if contradicted or (overdue and gains[row + 1 - PATIENCE : row + 1].sum() <= cost):
+                side = 0
+        targets[row] = side
+    return targets
 
 
 def random_positions(bars: int, seed: int = 0, mean_hold: int = 20) -> Floats:

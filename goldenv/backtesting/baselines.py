@@ -9,7 +9,7 @@ from goldenv.backtesting.policy import Policy
 from goldenv.backtesting.run import Run
 from goldenv.baselines import targets
 from goldenv.engine.rules import Rules
-from goldenv.engine.steps import fill_rates
+from goldenv.engine.steps import fill_rates, holding_charges
 from goldenv.features.forecasts import DEFAULT_FORECASTERS, FORECASTERS, NamedForecaster
 from goldenv.market.market import Market
 from goldenv.market.volatility import yearly_volatility
@@ -48,7 +48,13 @@ class Baseline(Policy):
             if source in _SIMPLE:
                 return market.with_history(_SIMPLE[source])
             source = NamedForecaster.named(source)
-        return targets.follow_forecasts(source.next_returns(market), fill_rates(market, rules))
+        long_charge, short_charge = holding_charges(market, rules)
+        return targets.follow_forecasts(
+            source.next_returns(market),
+            cost_rate=fill_rates(market, rules),
+            long_charge=long_charge,
+            short_charge=short_charge,
+        )
 
 
 def own_name(name: str, taken: Collection[object] = ()) -> str:

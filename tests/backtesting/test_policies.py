@@ -117,6 +117,31 @@ def test_forecast_benchmarks_trade_only_when_the_gain_exceeds_the_cost():
     assert dear.trades.empty
 
 
+@pytest.mark.parametrize(
+    ("later", "short_charge", "bars_held"),
+    [
+        (0.0, 0.0, 20),  # the forecast has gone
+        (-0.01, 0.0, 20),  # too small to matter
+        (0.5, 0.0, 20),  # against it, but not by a fill's worth
+        (-0.1, 0.0, 100),  # small, but it adds up
+        (-0.1, 0.08, 20),  # but not after the charge for holding
+        (0.9, 0.2, 1),  # one more bar would lose more than leaving costs
+        (-2.0, 2.5, 0),  # never worth entering
+    ],
+)
+def test_a_position_does_not_outlive_its_forecast(later, short_charge, bars_held):
+    expected = np.append(-3.0, np.full(99, later))
+    targets = baselines.targets.follow_forecasts(expected, 1.0, short_charge=short_charge)
+    assert targets.tolist() == [-1] * bars_held + [0] * (100 - bars_held)
+
+
+def test_forecast_benchmarks_allow_for_the_charge_of_holding():
+    rising = goldenv.simulate.from_returns(np.full(400, 0.0002), "rising")  # 5% a year
+    assert backtest("mean", rising, costs=Costs(long_rate=0.03)).targets.iloc[-1] == 1
+    assert not backtest("mean", rising, costs=Costs(long_rate=0.07)).targets.any()
+    assert not backtest("mean", rising, costs=Costs(), cash_rate=0.07).targets.any()
+
+
 def test_rules_of_thumb_match_pandas():
     close = MARKET.bars["close"]
     crossover = np.sign(close.rolling(50).mean() - close.rolling(200).mean())
