@@ -16,6 +16,8 @@ REPLICATIONS = 2000
 MOST_CHUNKS = 4000
 """A longer record is summed into this many runs of bars, which are resampled in their place."""
 LEVEL = 0.05
+POWER = 0.8
+"""How often a lead must pass the test to be called detectable."""
 ROUNDING = 1e-9
 
 
@@ -92,6 +94,21 @@ class SharpeBootstrap:
             low=float(ordered[allowed].min()),
             high=float(ordered[-1 - allowed, best]),
         )
+
+    def detectable_lead(self, rivals: list[str], factor: float = 1.0) -> float:
+        """The true lead over the best rival that would pass `test_lead` with probability `POWER`.
+
+        A candidate's own resamples cannot say: a copy of a rival has no error in its lead, and no
+        way to lead either. So this imagines an edge whose luck is independent of the rivals'.
+        """
+        rival_errors = (self.draws - self.sharpe)[rivals].to_numpy()
+        standard_error = (self._bars_per_year / self.bars) ** 0.5
+        edge_errors = np.random.default_rng(self._seed).normal(0, standard_error, len(self.draws))
+        lead_errors = edge_errors[:, None] - rival_errors
+        margins = NormalDist().inv_cdf(1 - LEVEL / factor) * lead_errors.std(axis=0)
+        # In each resample, the true Sharpe ratio that would just clear every rival's margin.
+        needed = (self.sharpe[rivals].to_numpy() + margins - lead_errors).max(axis=1)
+        return float(np.quantile(needed, POWER) - self.sharpe[rivals].max())
 
     def _lead_draws(self, name: str, rivals: list[str]) -> Floats:
         """The resampled leads over each rival, then the same reflected about the true leads.

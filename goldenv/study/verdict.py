@@ -1,6 +1,7 @@
 """The answer to "does it beat the baselines, out of sample, after costs?"."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from goldenv.errors import LookAheadError
 from goldenv.study import statistics
 from goldenv.study.audit import lead
 from goldenv.study.audit.doubts import doubts_about
-from goldenv.study.statistics import LEVEL, LeadTest, SharpeBootstrap
+from goldenv.study.statistics import LEVEL, POWER, LeadTest, SharpeBootstrap
 
 MIN_BARS = 100
 TOO_WIDE = 1.0
@@ -48,6 +49,9 @@ class Verdict:
     notes: list[str]
     failed_test: str | None = None
     """The test of the audit that denied a win, if one did."""
+    detectable_lead: float | None = None
+    """The true lead that this test would find 80% of the time, on a record like this one,
+    for an edge unrelated to the baselines. None if the record is too short for any lead to win."""
 
     def __str__(self) -> str:
         return " ".join([self.answer, self.evidence, *self.notes])
@@ -123,6 +127,11 @@ class Judge:
         else:
             answer = "does not beat the baselines out of sample, after costs"
 
+        detectable_lead = None if few_bars else self._detectable_lead
+        evidence = self._evidence(name, finding)
+        if not finding.test.passed and not finding.failed_test:
+            evidence += f" {_what_could_show(detectable_lead)}"
+
         return Verdict(
             name=name,
             beats_baselines=finding.test.passed,
@@ -135,10 +144,17 @@ class Judge:
             too_short=too_short,
             verified=result.verified and finding.failed_test != PEEKS,
             answer=f"{name} {answer}.",
-            evidence=self._evidence(name, finding),
+            evidence=evidence,
             notes=self._notes(name, twin),
             failed_test=finding.failed_test,
+            detectable_lead=detectable_lead,
         )
+
+    @cached_property
+    def _detectable_lead(self) -> float:
+        # A real edge would have the least p-value, which Holm's correction hits in full.
+        candidates = len(self.results) - len(self.baselines)
+        return self.bootstrap.detectable_lead(self.baselines, factor=candidates)
 
     def _audit(self, name: str, finding: Finding, factor: float) -> Finding:
         """Ask whether anyone could have traded the bars that earned a win."""
@@ -230,6 +246,15 @@ class Judge:
         sharpe = result.metrics["sharpe"] / per_year**0.5
         skew, kurtosis = statistics.shape(result.excess_returns)
         return statistics.deflated_sharpe(sharpe, bars, skew, kurtosis, threshold)
+
+
+def _what_could_show(detectable_lead: float | None) -> str:
+    if detectable_lead is None:
+        return f"No lead can be shown in under {MIN_BARS} bars."
+    return (
+        f"The smallest lead that this record could have shown {POWER:.0%} of the time is about "
+        f"{detectable_lead:.2f} in Sharpe ratio, for an edge unrelated to the baselines."
+    )
 
 
 def _alike(first: Floats, second: Floats) -> bool:

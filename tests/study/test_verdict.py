@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from helpers import SHARED, needs_shared
 from pytest import approx
+from scipy.stats import norm
 
 import goldenv
 from goldenv import Costs, simulate
@@ -163,3 +164,27 @@ def test_whole_lots_do_not_decide_a_studys_ranking(gold):
         return goldenv.compare(2 * gold.bars[-500:], algos=[], costs=costs).table["sharpe"]
 
     assert (sharpes() - sharpes(lot_size=0)).abs().max() < 0.02
+
+
+@pytest.mark.parametrize("factor", [1, 10])
+def test_the_detectable_lead_matches_the_textbook_for_independent_records(factor):
+    returns = np.random.default_rng(0).normal(0, 0.01, 2500)
+    bootstrap = statistics.SharpeBootstrap({"rival": returns}, 250)
+    textbook = (norm.ppf(1 - 0.05 / factor) + norm.ppf(0.8)) * (2 * 250 / 2500) ** 0.5
+    assert bootstrap.detectable_lead(["rival"], factor) == approx(textbook, rel=0.1)
+
+
+def test_a_no_states_the_lead_that_could_have_been_shown():
+    study = judged(WALK, copy=lambda view: 1, idle=lambda view: 0, leak=peeking(WALK))
+    standard_error = (WALK.bars_per_year / len(study.returns)) ** 0.5
+    for name in ("copy", "idle"):
+        verdict = study.verdicts[name]
+        assert 2.5 < verdict.detectable_lead / standard_error < 6
+        assert f"80% of the time is about {verdict.detectable_lead:.2f}" in str(verdict)
+    assert "80% of the time" not in str(study.verdicts["leak"])
+
+
+def test_no_lead_is_detectable_in_very_few_bars():
+    verdict = judged(WALK.span(0, 150), copy=lambda view: 1).verdicts["copy"]
+    assert verdict.detectable_lead is None
+    assert "No lead can be shown" in str(verdict)
