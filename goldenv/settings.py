@@ -57,6 +57,9 @@ class Settings(Rules):
         super().__post_init__()
         if self.uses_volatility:
             object.__setattr__(self, "features", choose([*self.features, "bar_volatility"]))
+        if self.volatility_target and self.volatility_model != "trailing":
+            sized_by = f"{self.volatility_model}_volatility"
+            object.__setattr__(self, "features", choose([*self.features, sized_by]))
         for position in self.actions.menu:
             if abs(position) > self.leverage:
                 raise SettingError(

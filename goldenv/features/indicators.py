@@ -5,16 +5,19 @@ Each is given a whole market, with no earlier history.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from goldenv import trailing
 from goldenv.arrays import Array, Floats
-from goldenv.features.forecasts import related_moves
+from goldenv.engine.risk import next_volatility
+from goldenv.features.forecasts import LONGEST_WAIT, related_moves
 from goldenv.market import clock
 from goldenv.market import volatility as sizing
 from goldenv.market.market import Market
+from goldenv.market.refits import WINDOW
 
 Columns = dict[str, Floats]
 LAGS = 5
@@ -83,6 +86,12 @@ def volatility(market: Market) -> Columns:
     recent = trailing.volatility(market.returns, SHORT)
     usual = trailing.volatility(market.returns, LONG)
     return {"volatility": _after(LONG, _log_ratio(recent, usual))}
+
+
+def predicted_volatility(model: str, market: Market) -> Columns:
+    """The log of the next bar's predicted volatility over the longer-run level."""
+    usual = trailing.volatility(market.returns, LONG)
+    return {f"{model}_volatility": _after(LONG, _log_ratio(next_volatility(market, model), usual))}
 
 
 def bar_volatility(market: Market) -> Columns:
@@ -166,10 +175,13 @@ class Indicator:
 
 
 _SCALED = trailing.VOLATILITY_BARS + 1
+_FITTED = LONGEST_WAIT + WINDOW + 1
 INDICATORS = {
     "returns": Indicator(returns, _SCALED),
     "trends": Indicator(trends, 2 * TREND_SPANS[-1] + 1),
     "volatility": Indicator(volatility, LONG + 1),
+    "ewma_volatility": Indicator(partial(predicted_volatility, "ewma"), _FITTED),
+    "garch_volatility": Indicator(partial(predicted_volatility, "garch"), _FITTED),
     "bar_volatility": Indicator(bar_volatility, sizing.CLOCK_BARS + 1),
     "related": Indicator(related, LONG + 2),
     "range": Indicator(bar_range, _SCALED, ("high", "low")),

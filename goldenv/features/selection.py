@@ -18,6 +18,7 @@ from goldenv.features.indicators import INDICATORS, LONG, Columns, in_volatiliti
 from goldenv.features.lookahead import BarsFunction, causal_values
 from goldenv.market import clock
 from goldenv.market.market import Market
+from goldenv.market.refits import WINDOW, refit_rows
 from goldenv.user_code.blame import name_of
 
 LARGEST = 1e30
@@ -70,10 +71,10 @@ class Feature:
             return 1
         if not self.forecaster:
             return INDICATORS[self.name].lookback
-        refits = forecasts.refit_rows(market.whole)
+        refits = refit_rows(market.whole)
         since_refit = len(market.whole) - refits[-1] if len(refits) else forecasts.LONGEST_WAIT
         related_scaling = LONG if market.related.shape[1] else 0
-        return int(since_refit + forecasts.WINDOW + related_scaling)
+        return int(since_refit + WINDOW + related_scaling)
 
 
 FeatureChoice: TypeAlias = (
