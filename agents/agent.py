@@ -49,8 +49,10 @@ class Agent(Snapshot, Policy):
     @property
     def finding(self) -> str:
         """What it found in its training bars, in a few words."""
+        if self.only_holds:
+            return "an earlier release found no timing skill, so it always holds gold"
         if self.belief is None:
-            return "no test of evidence restrains its networks"
+            return "no test of evidence restrained its networks"
         if not self.relied_on:
             return "it found no edge worth trading, so it mostly sizes a holding of gold"
         return (
@@ -63,8 +65,14 @@ class Agent(Snapshot, Policy):
         """The features behind its edge, the most important first; none without a tradeable edge."""
         if self.belief is None or self.belief.edge_sharpe < RELIED_ON:
             return []
-        reliance = pd.Series(self.belief.reliance, self.observation_names[: len(self.belief.reliance)])
+        reliance = pd.Series(
+            self.belief.reliance, self.observation_names[: len(self.belief.reliance)]
+        )
         return list(reliance[reliance > RELIED_ON].sort_values(ascending=False).index)
+
+    @property
+    def only_holds(self) -> bool:
+        return all(member.stand_in for member in self.members)
 
     @property
     def rows_observed(self) -> int:
@@ -128,7 +136,9 @@ class Agent(Snapshot, Policy):
         for feature in self.relied_on:
             source = SHAPE_SOURCES.get(feature)
             if source and not market.has(source):
-                raise AgentError(f"the agent's edge needs a {source} column: {market.name} has none")
+                raise AgentError(
+                    f"the agent's edge needs a {source} column: {market.name} has none"
+                )
 
     def _check_related(self, market: Market) -> None:
         names = self.settings.observer(market).names
@@ -199,5 +209,7 @@ def ensemble(agents: Sequence[Agent]) -> Agent:
 
 def _kind(agent: Agent) -> tuple[object, ...]:
     # By name, since a function that comes back from a worker is a copy.
-    described = json.dumps([agent.settings.to_plain(), vars(agent.blueprint)], default=name_of, sort_keys=True)
+    described = json.dumps(
+        [agent.settings.to_plain(), vars(agent.blueprint)], default=name_of, sort_keys=True
+    )
     return agent.algo, agent.observation_names, agent.training, agent.belief is None, described

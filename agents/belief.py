@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from goldenv.arrays import Array, Floats
+from goldenv.baselines.targets import volatility_targeted
 from goldenv.engine.steps import market_steps
 from goldenv.features.indicators import SHORT
 from goldenv.learners.edge import Edge, fit_edge
@@ -22,8 +23,10 @@ HOLDING_SHARPE = 0.4
 """The yearly Sharpe ratio that holding gold is taken to have, before any data."""
 USUAL_SIZE = 0.7
 """The position that it leans to at the usual volatility, which leaves room to add."""
-RESIZING = 1.0
-"""The lean is at least this many times the cost of a fill, or a short horizon would never pay it."""
+RESIZING = 2.5
+"""The least stiffness, in costs of a fill. Any less, and a few bars would never repay resizing."""
+SIZING_BUDGET = 0.05
+"""The most yearly Sharpe ratio that following the lean may cost."""
 LEAST_TRUST = 0.5
 """The share of a fitted edge that is believed with the dial at 0."""
 ATTENTION = 0.3
@@ -53,6 +56,8 @@ class Belief:
     usual_risk: float
     """The median of the `risk` feature."""
     risk_column: int
+    sizing: float
+    """From 1, where the lean moves inversely with risk, to 0, where that would cost too much."""
     edge_sharpe: float
     """The yearly Sharpe ratio that the edge alone is expected to earn, after costs."""
 
@@ -71,7 +76,7 @@ class Belief:
 
     def lean(self, features: Array) -> Floats:
         """The position to hold when there is no edge: less when gold is wild."""
-        return np.minimum(USUAL_SIZE * self.usual_risk / self.risk(features), 1.0)
+        return np.minimum(USUAL_SIZE * (self.usual_risk / self.risk(features)) ** self.sizing, 1.0)
 
     def shown(self, features: Array) -> Array:
         """What the network sees in place of each row of features."""
@@ -99,19 +104,22 @@ def believe(market: Market, settings: Settings) -> Belief:
     edge = edge.times(trust)
     forecasts *= trust
     # At this stiffness, holding's own return makes the lean the best position (Kelly's rule).
-    stiffness = evidence.holding / USUAL_SIZE
-    stiffness = (1 - dial) * max(stiffness, RESIZING * float(np.median(evidence.costs)))
+    kelly = evidence.holding / USUAL_SIZE
+    resizing = RESIZING * float(np.median(evidence.costs))
+    stiffness = max((1 - dial) * kelly, (1 - dial) ** 3 * resizing)
     edge_scale = max(float(np.sqrt(np.mean(forecasts**2))), stiffness * (1 - USUAL_SIZE))
     spread = evidence.features.std(axis=0, dtype=float)
     reliance = edge.reliance(evidence.features) / edge_scale
     return Belief(
         edge=edge,
         reliance=reliance,
-        attention=np.divide(reliance, spread, out=np.zeros(len(spread)), where=spread > 0) * ATTENTION,
+        attention=np.divide(reliance, spread, out=np.zeros(len(spread)), where=spread > 0)
+        * ATTENTION,
         edge_scale=edge_scale,
         stiffness=stiffness,
         usual_risk=evidence.usual_risk,
         risk_column=evidence.risk_column,
+        sizing=evidence.affordable_sizing(),
         dial=dial,
         edge_sharpe=_net_gain(forecasts, evidence.costs) * market.bars_per_year**0.5,
     )
@@ -138,8 +146,16 @@ class _Evidence:
         moves = (steps["fill_price"][rows + 1] / steps["fill_price"][rows] - 1) / volatility
         self.features = observer.sight.features[rows]
         self.costs = steps["fill_rate"][rows] / volatility
+        self._volatility = volatility
+        self._root_bars_per_year = market.bars_per_year**0.5
         self._target = moves.clip(-LARGEST_MOVE, LARGEST_MOVE) - self.holding
         self._digest = hashlib.sha256(self.features.tobytes() + self._target.tobytes()).digest()
+
+    def affordable_sizing(self) -> float:
+        """On small bars, volatility changes so often that following it would cost the return."""
+        sizes = volatility_targeted(self._volatility, USUAL_SIZE * self.usual_risk / 100)
+        cost = np.mean(abs(np.diff(sizes)) * self.costs[1:]) / USUAL_SIZE * self._root_bars_per_year
+        return float(SIZING_BUDGET / max(cost, SIZING_BUDGET))
 
     def edge(self) -> Edge:
         kept = _kept_edges(self._digest)

@@ -36,13 +36,17 @@ class Committee:
         if self._dense is not None:
             latest = np.ascontiguousarray(features[:, -1])
             latest.flags.writeable = False  # one kind of array, so one compilation
-            dense.drive(run.books, run.log, latest, account_only, (first, end), self._dense, self._decoding)
+            dense.drive(
+                run.books, run.log, latest, account_only, (first, end), self._dense, self._decoding
+            )
             run.row = end
         elif self._actions.continuous or len(states):
 
             def decide(view: object) -> float:
                 account = run.observe(account_only)
-                return float(self.targets(features[run.account["row"] - first, None], account[None])[0])
+                return float(
+                    self.targets(features[run.account["row"] - first, None], account[None])[0]
+                )
 
             run.ask(decide, end)
         else:  # the position is all the state there is, so every case can be decided in a batch

@@ -58,7 +58,9 @@ def as_dense(networks: Sequence[BasePolicy]) -> DenseNetworks | None:
             if isinstance(module, torch.nn.Linear):
                 start = sum(map(len, numbers))
                 layers.append([start, module.in_features, module.out_features, LINEAR])
-                numbers.append(torch.column_stack((module.weight, module.bias)).detach().numpy().ravel())
+                numbers.append(
+                    torch.column_stack((module.weight, module.bias)).detach().numpy().ravel()
+                )
             elif isinstance(module, int):  # an ending, which has no numbers of its own
                 layers.append([0, 0, layers[-1][2], module])
             else:

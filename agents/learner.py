@@ -26,10 +26,25 @@ class AgentLearner(Learner[Agent]):
         self.name, recipe = recipe_for(algo, training["fallback"])
         self.settings = settings_for(algo, training["fallback"], trading)
         self._algo = algo
+        self._trading = trading
         self._training = dict(training)
         self._hyperparameters = checked_hyperparameters(
             recipe, self._training.pop("hyperparameters", None)
         )
+        fixed = self._hyperparameters
+        self._search_space = {
+            name: span for name, span in SEARCH_SPACE.items() if name not in fixed
+        }
+
+    def unrestrained(self) -> "AgentLearner | None":
+        """The same with `fallback=False`, to show beside this one; None if this is that."""
+        if not self._training["fallback"]:
+            return None
+        training = self._training | {"fallback": False, "hyperparameters": self._hyperparameters}
+        other = AgentLearner(self._algo, training, self._trading)
+        other.name = f"{self.name}_unrestrained"
+        other._search_space = {}  # it is no candidate, so it is given no trials
+        return other
 
     def fit(self, past: Market, seed: int, tuned: Mapping[str, float]) -> Agent:
         return train(
@@ -43,9 +58,15 @@ class AgentLearner(Learner[Agent]):
             **vars(self.settings),
         )
 
-    def combine(self, seeds: Sequence[Agent]) -> Agent:
+    def adopt(self, policy: Agent) -> Agent:
         # The study's own feature objects find their columns already computed.
-        return ensemble([replace(agent, settings=self.settings) for agent in seeds])
+        own = {feature.name: feature for feature in self.settings.features}
+        features = tuple(own[feature.name] for feature in policy.settings.features)
+        settings = replace(policy.settings, features=features, reward=self.settings.reward)
+        return replace(policy, settings=settings)
+
+    def combine(self, seeds: Sequence[Agent]) -> Agent:
+        return ensemble(seeds)
 
     def save(self, policy: Agent, path: Path) -> None:
         policy.save(f"{path}.agent")
@@ -60,8 +81,7 @@ class AgentLearner(Learner[Agent]):
             return None
 
     def search_space(self) -> Mapping[str, Range]:
-        fixed = self._hyperparameters
-        return {name: limits for name, limits in SEARCH_SPACE.items() if name not in fixed}
+        return self._search_space
 
     def validation_score(self, policy: Agent) -> float:
         return policy.members[0].validation_sharpe

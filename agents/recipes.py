@@ -129,7 +129,9 @@ _SHORT_PPO = {"n_steps": 16, "learning_rate": _fading(2e-2)}
 _SHORT_OFF_POLICY = {"batch_size": 512, "learning_starts": 5_000, "learning_rate": _fading(5e-3)}
 RECIPES = {
     "ppo": _quicker("ppo", 200_000, _SHORT_PPO, network=_SMALL_ACTOR),
-    "a2c": _quicker("a2c", 500_000, {"n_steps": 8}, network=_SMALL_ACTOR),
+    "a2c": _quicker(
+        "a2c", 500_000, {"n_steps": 8, "learning_rate": _fading(7e-3)}, network=_SMALL_ACTOR
+    ),
     "dqn": _quicker("dqn", 150_000, _SHORT_OFF_POLICY, positions=(-1, -0.5, 0, 0.5, 1)),
     "sac": _quicker("sac", 100_000, _SHORT_OFF_POLICY),
     "td3": _quicker("td3", 100_000, _SHORT_OFF_POLICY),

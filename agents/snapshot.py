@@ -8,9 +8,9 @@ import pandas as pd
 from stable_baselines3.common.policies import BasePolicy
 
 from goldenv.agents.belief import ADDED_COLUMNS, Belief
-from goldenv.features.observer import observation_space, with_added
 from goldenv.agents.networks import STAND_IN, Blueprint, Weights
 from goldenv.arrays import Array
+from goldenv.features.observer import observation_space, with_added
 from goldenv.market.market import Market
 from goldenv.settings import Settings
 
@@ -91,7 +91,9 @@ class Snapshot:
         observations = observation_space(names, self.settings.features)
         actions = self.settings.actions.space()
         return [
-            (STAND_IN if member.stand_in else self.blueprint).build(observations, actions, member.weights)
+            (STAND_IN if member.stand_in else self.blueprint).build(
+                observations, actions, member.weights
+            )
             for member in self.members
         ]
 

@@ -18,14 +18,13 @@ from stable_baselines3.common.torch_layers import FlattenExtractor
 from goldenv import __version__
 from goldenv.agents import migration
 from goldenv.agents.belief import Belief
-from goldenv.learners.edge import Edge
 from goldenv.agents.networks import Blueprint
 from goldenv.agents.recipes import RECIPES
 from goldenv.agents.snapshot import Member, Snapshot, Training
 from goldenv.arrays import Array
 from goldenv.errors import AgentError, GoldenvError
-from goldenv.features.observer import observation_space
 from goldenv.files import write_atomically
+from goldenv.learners.edge import Edge
 from goldenv.settings import Settings
 
 FORMAT = 2

@@ -2,7 +2,6 @@
 
 import contextlib
 import copy
-import functools
 import math
 import os
 import random
@@ -17,20 +16,19 @@ from pydantic import Field
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
-from stable_baselines3.common.policies import BasePolicy
-from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.noise import NormalActionNoise
-from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
-from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepReturn
+from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
+from stable_baselines3.common.policies import BasePolicy
+from stable_baselines3.common.vec_env import VecEnv
 
 from goldenv.agents.agent import Agent
+from goldenv.agents.belief import Belief, believe
 from goldenv.agents.networks import Blueprint
+from goldenv.agents.practice import practice_envs
 from goldenv.agents.recipes import Algo, Recipe, checked_hyperparameters, recipe_for
 from goldenv.agents.snapshot import Training, reference_of
 from goldenv.agents.validation import MOST_BARS, Checkpoints, choose
 from goldenv.agents.vec_env import VecEnvAdapter
-from goldenv.agents.belief import Belief, believe
-from goldenv.agents.practice import practice_envs
 from goldenv.errors import SettingError, import_extra
 from goldenv.market import quality
 from goldenv.market.loading import MarketLike, as_market
@@ -98,7 +96,9 @@ def train(
     market = as_market(market)
     name, recipe = recipe_for(algo, fallback)
     settings = settings_for(algo, fallback, options)
-    arguments = {"device": device, "seed": seed} | checked_hyperparameters(recipe, hyperparameters)
+    arguments: dict[str, Any] = {"device": device, "seed": seed} | checked_hyperparameters(
+        recipe, hyperparameters
+    )
     if tensorboard is not None:
         import_extra("tensorboard", "tensorboard")
         arguments["tensorboard_log"] = str(tensorboard)
@@ -162,7 +162,9 @@ def _exploring(recipe: Recipe, belief: Belief | None) -> Recipe:
     return replace(recipe, exploration=belief.exploration) if recipe.exploration else recipe
 
 
-def _model(recipe: Recipe, envs: VecEnv, policy: type[BasePolicy] | None, overrides: dict[str, Any]) -> BaseAlgorithm:
+def _model(
+    recipe: Recipe, envs: VecEnv, policy: type[BasePolicy] | None, overrides: dict[str, Any]
+) -> BaseAlgorithm:
     arguments = copy.deepcopy(recipe.arguments) | overrides
     decay = {
         "optimizer_kwargs": {"weight_decay": arguments.pop("weight_decay", recipe.weight_decay)}

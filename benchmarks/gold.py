@@ -20,14 +20,26 @@ def row(name, source):
         f"{study.market.index[0]:%Y} to {study.market.index[-1]:%Y}",
         f"{sharpe['ppo']:.2f}",
         f"{sharpe['buy_and_hold']:.2f}",
+        f"{sharpe['volatility_target']:.2f}",
         f"{sharpe[verdict.best_baseline]:.2f}, {verdict.best_baseline}",
-        f"{record.network_sharpe:.2f}",
-        f"{sum(record.skilled_seeds)} of 20",
+        f"{sharpe['ppo_unrestrained']:.2f}",
+        f"{min(record.seeds.values()):.2f} to {max(record.seeds.values()):.2f}",
+        ", ".join(f"{dial:.2f}" for dial in record.dials),
     )
 
 
 if __name__ == "__main__":
     table(
-        ("Series", "Scored", "Agent", "Holding", "Best baseline", "Its networks", "Showed skill"),
+        (
+            "Series",
+            "Scored",
+            "Agent",
+            "Holding",
+            "volatility_target",
+            "Best baseline",
+            "Unrestrained",
+            "Seeds",
+            "Dials",
+        ),
         (row(name, path) for name, path in SERIES.items() if path is None or path.exists()),
     )

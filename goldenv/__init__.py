@@ -5,7 +5,7 @@ from pathlib import Path
 import gymnasium
 import lazy_loader
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # In a checkout, `agents` and `baselines` here are links to the folders beside this one. Git on
 # Windows writes a link as a small text file, so the folders are then looked for where they are.

@@ -30,7 +30,11 @@ def inlined(function: Function) -> Function:
 
 
 def hot(function: Function) -> Function:
-    """Compile a loop that allocates nothing, so that it need not count references to arrays."""
+    """Compile a loop that allocates nothing, so that it need not count references to arrays.
+
+    `_nrt` is not public, so pyproject.toml caps numba's version. Without it, the vector
+    environment ran at 8 million steps a second in place of 30.
+    """
     return _compile(function, _nrt=False)
 
 

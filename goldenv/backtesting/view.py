@@ -22,6 +22,13 @@ class View:
 
     Its arrays are copies that are filled in as time passes, so even their `base` holds no future.
 
+    Args:
+        closes: The history of closes, filled in as far as this bar.
+        revealer: Prepares the other parts when they are asked for.
+        row: The bar.
+        position: The target in force.
+        equity: The value of the account.
+
     Example:
         >>> def above_average(view: goldenv.View) -> float:
         ...     return 1.0 if view.close[-1] > view.close[-50:].mean() else 0.0

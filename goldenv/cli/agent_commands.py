@@ -82,17 +82,15 @@ def _show_trained(output: Output, agent: "Agent", out: Path) -> None:
             "algo": agent.algo,
             "seed": member.seed,
             "training": asdict(agent.training),
-            "skilled": member.skilled,
+            "finding": agent.finding,
             "validation_sharpe": member.validation_sharpe,
             "curve": member.curve,
         }
     )
-    outcome = "It showed timing skill" if member.skilled else "It showed no timing skill"
-    if not agent.trusted:
-        outcome += ", so the agent always holds gold (--set fallback=false keeps the network)"
     output.text(
         f"Saved {out}: {agent.algo}, seed {member.seed}; {agent.settings.description}.",
-        f"The network's Sharpe ratio in validation was {member.validation_sharpe:.2f}. {outcome}.",
+        f"In training, {agent.finding}.",
+        f"Its Sharpe ratio in validation was {member.validation_sharpe:z.2f}.",
     )
 
 

@@ -5,12 +5,15 @@ import platform
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from importlib import metadata
+from pathlib import Path
 from typing import Any, Unpack
 
 import pandas as pd
 
+from goldenv import __version__
+from goldenv.backtesting.backtest import annotated_record
 from goldenv.backtesting.policies import PolicyLike
-from goldenv.comparing import folder
+from goldenv.comparing import folder, migration
 from goldenv.comparing.study import Study
 from goldenv.features.selection import feature_matrix
 from goldenv.files import plain_json
@@ -80,20 +83,33 @@ def compare(
     with workers(jobs, cluster, plan.most_tasks, settings.reward) as pool:
         # Users' policies run before any training, so that a mistake in one shows at once.
         results = lineup.run_ready_made(scored)
-        training_id = identity.training_digest(market, settings, plan)
+        described = [settings.to_plain()]
+        described += [learner.settings.to_plain() for learner in lineup.learners]
+        training_id = identity.training_digest(market, settings, plan, __version__, described)
         equities = [results[name].equity.to_numpy() for name in lineup.ready_made]
         run_id = identity.digest([training_id, list(lineup.ready_made), *equities])
-        home = None if out is None else folder.claim(out, training_id, run_id)
-        records = {}
-        if lineup.learners:
-            from goldenv.study.agent_rows import score_agents  # torch is slow to import
+        home = None
+        if out is not None:
+            migration.upgrade(Path(out), market, settings, plan, training_id)
+            home = folder.claim(out, training_id, run_id)
+        for learner in lineup.learners:
+            feature_matrix(market, learner.settings.features)  # once, for every fold and seed
+        walk = WalkForward(market, plan, pool, home, training_id)
+        all_fits = walk.fit([*lineup.learners, *lineup.unrestrained])
 
-            feature_matrix(market, settings.features)  # once, for every fold and seed
-            for fits in WalkForward(market, plan, pool, home, training_id).fit(lineup.learners):
-                name = fits.learner.name
-                results[name], records[name] = score_agents(fits, scored)
+    candidates = dict(lineup.ready_made)
+    records = {}
+    for fits in all_fits:
+        name = fits.learner.name
+        results[name] = annotated_record(fits.policy(), scored, fits.learner.settings, name)
+        if fits.learner in lineup.learners:
+            from goldenv.study import agent_rows  # torch is slow to import
 
-    evidence = Evidence(results, lineup, records, plan, plan.fold_ends(len(market)))
+            candidates[name] = fits.policy()
+            records[name] = agent_rows.agent_record(fits, results[name])
+            results[name].notes.extend(agent_rows.describe_findings(fits))
+
+    evidence = Evidence(results, candidates, lineup, records, plan, plan.fold_ends(len(market)))
     predicted = {name: model.next_returns(scored) for name, model in lineup.forecasters.items()}
     setup = _setup(market, settings, plan)
     setup.update(id=run_id, training_id=training_id)

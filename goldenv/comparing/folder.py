@@ -7,6 +7,7 @@ from pathlib import Path
 from goldenv.errors import SettingError
 from goldenv.files import PARTIAL, write_atomically
 
+FORMAT = 2
 MANIFEST = "goldenv-run.json"
 RESULTS = "results.json"
 OUTPUTS = ("report.html", "returns.csv", "settings.toml", "agents", RESULTS)
@@ -21,8 +22,8 @@ def claim(out: str | os.PathLike[str], training: str, run: str) -> Path:
     folder = Path(str(out).replace("{id}", run[:8]))
     if folder.exists() and not folder.is_dir():
         raise SettingError(f"{folder} is a file: choose a folder for out (--out)")
-    owner = _owner(folder)
-    identity = {"format": 1, "training": training, "run": run}
+    owner = owner_of(folder)
+    identity = {"format": FORMAT, "training": training, "run": run}
     present = [name for name in (*OUTPUTS, MANIFEST) if os.path.lexists(folder / name)]
     resumable = owner.get("training") == training and RESULTS not in present
     if owner != identity and present and not resumable:
@@ -34,8 +35,9 @@ def claim(out: str | os.PathLike[str], training: str, run: str) -> Path:
     return folder
 
 
-def _owner(folder: Path) -> dict[str, object]:
+def owner_of(folder: Path) -> dict[str, object]:
+    """What the folder's manifest says; nothing if it has none."""
     try:
         return dict(json.loads((folder / MANIFEST).read_bytes()))
-    except (FileNotFoundError, ValueError, TypeError):
+    except (FileNotFoundError, NotADirectoryError, ValueError, TypeError):
         return {}

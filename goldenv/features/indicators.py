@@ -29,7 +29,12 @@ CHANNEL_BARS = (20, 60, 250)
 REGIME_SPANS = (8, 24, 72)
 RISK_SPAN = 60
 RISK_SHARE = 0.8
-SHAPE_SOURCES = {"bar_gap": "open", "bar_range": "high", "bar_close": "high", "bar_volume": "volume"}
+SHAPE_SOURCES = {
+    "bar_gap": "open",
+    "bar_range": "high",
+    "bar_close": "high",
+    "bar_volume": "volume",
+}
 """The column of the bars that each column of `bar_shape` needs."""
 
 
@@ -78,7 +83,9 @@ def risk(market: Market) -> Columns:
     """The next bar's likely volatility, in percent: the recent one, drawn toward the usual."""
     recent = _recent_volatility(market, RISK_SPAN)
     usual = trailing.volatility(market.returns, LONGEST)
-    return {"risk": _after(SHORT, 100 * np.sqrt(RISK_SHARE * recent**2 + (1 - RISK_SHARE) * usual**2))}
+    return {
+        "risk": _after(SHORT, 100 * np.sqrt(RISK_SHARE * recent**2 + (1 - RISK_SHARE) * usual**2))
+    }
 
 
 def volatility(market: Market) -> Columns:

@@ -25,8 +25,14 @@ LARGEST = 1e30
 """The bound on users' features, which are not clipped."""
 GROUPS = {
     "forecasts": list(DEFAULT_FORECASTERS),
-    "default": ["returns", "trends", "volatility", "related", *DEFAULT_FORECASTERS,
-        *("channels", "regime", "risk", "bar_shape", "dates", "related_trends")],
+    "default": [
+        "returns",
+        "trends",
+        "volatility",
+        "related",
+        *DEFAULT_FORECASTERS,
+        *("channels", "regime", "risk", "bar_shape", "dates", "related_trends"),
+    ],
 }
 
 

@@ -30,6 +30,10 @@ class Learner(ABC, Generic[Fitted]):
     def fit(self, past: Market, seed: int, tuned: Mapping[str, float]) -> Fitted:
         """A policy from these bars alone. `tuned` holds values from `search_space`, or nothing."""
 
+    def adopt(self, policy: Fitted) -> Fitted:
+        """Tie a policy that came from a file or another process to this process's objects."""
+        return policy
+
     @abstractmethod
     def combine(self, seeds: Sequence[Fitted]) -> Fitted:
         """One policy from those that several seeds gave on the same bars."""

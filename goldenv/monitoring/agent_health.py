@@ -19,6 +19,8 @@ from goldenv.monitoring.lookback import Lookback
 from goldenv.monitoring.similar import similar_periods
 from goldenv.monitoring.trends import find_trends
 
+WATCHED_IF_RELIED_ON = ("channels", "regime", "risk", "bar_shape", "related_trends")
+"""Every series that is watched takes some of the allowance for false alarms from the others."""
 LARGEST_JOIN = 10
 """In volatilities. A file that starts further than this from the agent's last price is in another
 currency, or of another instrument."""
@@ -88,9 +90,12 @@ def _channels(agent: Agent, market: Market) -> pd.DataFrame:
         "target": result.targets.to_numpy()[1:],
         "bar_volatility": 100 * bar_volatility(market)[1:],
     }
+    watched = tuple(f for f in agent.settings.features if f.key not in WATCHED_IF_RELIED_ON)
+    names = feature_matrix(market, watched).dtype.names or ()
     features = feature_matrix(market, agent.settings.features)[1:]
     for name in features.dtype.names or ():
-        channels.setdefault(name, features[name])
+        if name in names or name in agent.relied_on:
+            channels.setdefault(name, features[name])
     return pd.DataFrame(channels, market.index[1:], dtype=float)
 
 

@@ -102,7 +102,8 @@ def _describe_span(span: Span) -> str:
     until = (
         "and still does" if span.ongoing else f"to {show_place(span.end)}, and has since recovered"
     )
-    return f"the behaviour of {moved} differed from the reference from {show_place(span.start)} {until}"
+    start = show_place(span.start)
+    return f"the behaviour of {moved} differed from the reference from {start} {until}"
 
 
 def _describe_results(results: Performance) -> str:

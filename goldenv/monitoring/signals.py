@@ -83,8 +83,10 @@ def signal(
     lot_ounces = settings.costs.lot_size if settings.costs.lot_size > 1 else STANDARD_LOT
 
     notes = []
-    if not agent.trusted:
+    if agent.only_holds:
         notes.append("Validation found no timing skill, so this agent always holds gold.")
+    if agent.belief is not None:
+        notes.append(f"In training, {agent.finding}.")
     if market.index[-1] < agent.training.last:
         notes.append("The last bar is older than the end of training, so it is in sample.")
     if barred:
@@ -145,7 +147,8 @@ def _in_other_units(agent: Agent, market: Market) -> bool:
 def _remembers(agent: Agent) -> bool:
     """Whether its decision depends on more of its path than the position."""
     settings = agent.settings
-    return settings.has_stops or (agent.trusted and bool(settings.state_columns or settings.delay))
+    observes_path = bool(settings.state_columns or settings.delay) and not agent.only_holds
+    return settings.has_stops or observes_path
 
 
 def _held(run: Run) -> float:

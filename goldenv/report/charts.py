@@ -44,7 +44,8 @@ def featured(study: Findings) -> dict[str, str]:
     ranked = list(study.table.index)
     candidates = [name for name in ranked if name in study.verdicts]
     candidates.sort(key=lambda name: name not in study.agents)  # agents first
-    rivals = [name for name in ranked if name not in study.verdicts and name != "buy_and_hold"]
+    baselines = study.table.index[study.table["kind"] == "baseline"]
+    rivals = [name for name in baselines if name != "buy_and_hold"]
     places = FEATURED - 1  # the last is buy_and_hold's
     names = candidates[: places - 1] + rivals[:2]  # so at least one rival has a place
     colours = dict(zip(names[:places], COLOURS, strict=False))
@@ -187,6 +188,22 @@ def reliance(shares: pd.Series) -> Spec:
         showlegend=False,
         xaxis=axis("Decisions changed", tickformat=".0%"),
         yaxis=axis("", type="category"),
+    )
+
+
+def response(name: str, points: pd.DataFrame) -> Spec:
+    """An agent's mean position along one input."""
+    groups = points.set_index("value").groupby("when")["target"]
+    traces = [
+        line(targets, str(when), colour, style={"mode": "lines+markers"})
+        for (when, targets), colour in zip(groups, COLOURS, strict=False)
+    ]
+    return figure(
+        traces,
+        height=280,
+        showlegend=True,
+        xaxis=axis(escaped(name)),
+        yaxis=axis("Position", rangemode="tozero"),
     )
 
 

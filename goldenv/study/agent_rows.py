@@ -1,62 +1,69 @@
 """An algorithm's row in a study, and what lies behind it."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
 from goldenv.agents import Agent
-from goldenv.backtesting.backtest import annotated_record, record
-from goldenv.backtesting.policy import Policy
+from goldenv.backtesting.backtest import record
 from goldenv.backtesting.result import Backtest
-from goldenv.learners.relay import Relay
-from goldenv.market.market import Market
+from goldenv.features.selection import feature_matrix
 from goldenv.progress import progress
 from goldenv.study.findings import AgentRecord
 from goldenv.study.statistics import seed_summary
 from goldenv.study.walk_forward import Fits
 
 SAMPLED_BARS = 500
-NOTICEABLE = 0.05
+NOTICEABLE = 0.075
 """A target that moves by less than this counts as the same decision."""
+LEADING_INPUTS = 4
+RESPONSE_BINS = 24
+FEWEST_IN_A_BIN = 10
 
 
-def score_agents(fits: Fits[Agent], scored: Market) -> tuple[Backtest, AgentRecord]:
-    """An algorithm's ensemble, with each of its seeds beside it."""
-    name = fits.learner.name
-    settings = fits.learner.settings
-    with progress(f"Scoring {name}", len(fits.by_fold[0]) + 1) as advance:
-
-        def sharpe(policy: Policy) -> float:
+def agent_record(fits: Fits[Agent], result: Backtest) -> AgentRecord:
+    """What lies behind `result`, the record of these agents' ensemble."""
+    seeds = {}
+    with progress(f"Scoring {result.name}", len(fits.by_fold[0])) as advance:
+        for seed in fits.by_fold[0]:
+            seeds[seed] = record(fits.policy(seed), result.market, result.settings).metrics[
+                "sharpe"
+            ]
             advance()
-            return record(policy, scored, settings).metrics["sharpe"]
-
-        result = annotated_record(fits.policy(), scored, settings, name)
-        seeds = {seed: sharpe(fits.policy(seed)) for seed in fits.by_fold[0]}
-        networks = [replace(agent, fallback=False) for agent in fits.combined]
-        network_sharpe = sharpe(Relay(networks, fits.fold_ends))
-    if idle := sum(not agent.trusted for agent in fits.combined):
-        held = "held gold between stops" if settings.has_stops else "held gold"
-        result.notes.append(
-            f"In {idle} of {len(fits.combined)} folds validation found no timing skill, so it "
-            f"{held}; left to trade, its networks would have had a Sharpe ratio of "
-            f"{network_sharpe:z.2f}."
-        )
     curves = [
         {"fold": fold, "seed": member.seed} | point
         for fold, agent in enumerate(fits.combined, 1)
         for member in agent.members
         for point in member.curve
     ]
-    return result, AgentRecord(
+    reliance = _reliance(fits, result)
+    leading = reliance[reliance > 0].index[:LEADING_INPUTS]
+    return AgentRecord(
         seeds=seeds,
         **seed_summary(list(seeds.values())),
-        skilled_seeds=[agent.skilled_seeds for agent in fits.combined],
-        network_sharpe=network_sharpe,
+        findings=[agent.finding for agent in fits.combined],
+        dials=[agent.belief.dial if agent.belief else None for agent in fits.combined],
         curves=pd.DataFrame(curves),
-        reliance=_reliance(fits, result),
+        reliance=reliance,
+        responses=_responses(result, list(leading)),
         tuned=fits.tuned,
     )
+
+
+def describe_findings(fits: Fits[Agent]) -> list[str]:
+    """What the agents found, as notes for the verdict."""
+    agents = [agent for agent in fits.combined if agent.belief is not None]
+    if not agents:
+        return []
+    folds = len(fits.combined)
+    found = [agent.relied_on for agent in agents if agent.relied_on]
+    if found:
+        inputs = ", ".join(dict.fromkeys(names[0] for names in found))
+        notes = [f"Before {len(found)} of {folds} folds it found an edge, chiefly in {inputs}."]
+    else:
+        notes = ["It found no edge worth trading, so it mostly sized a holding of gold."]
+    if len(agents) < folds:
+        notes.append(f"{folds - len(agents)} of its folds were trained by an earlier release.")
+    return notes
 
 
 def _reliance(fits: Fits[Agent], result: Backtest) -> pd.Series:
@@ -68,14 +75,36 @@ def _reliance(fits: Fits[Agent], result: Backtest) -> pd.Series:
         observer = agent.observer(result.market)
         rows = generator.integers(start, end, SAMPLED_BARS)
         features = observer.sight.features[rows]
-        account = np.zeros((len(rows), 1 + len(observer.sight.states)))
-        account[:, 0] = result.positions.to_numpy()[rows]
-        usual = agent.targets(features, account)
+        accounts = np.zeros((len(rows), 1 + len(observer.sight.states)))
+        accounts[:, 0] = result.positions.to_numpy()[rows]
+        usual = agent.targets(features, accounts)
         changed = {}
         for column, name in enumerate(observer.feature_names):
             at_every_lag = slice(column, None, len(observer.feature_names))
             shuffled = features.copy()
             shuffled[:, at_every_lag] = generator.permutation(features[:, at_every_lag])
-            changed[name] = np.mean(abs(agent.targets(shuffled, account) - usual) > NOTICEABLE)
+            changed[name] = np.mean(abs(agent.targets(shuffled, accounts) - usual) > NOTICEABLE)
         shares.append(changed)
-    return pd.DataFrame(shares).mean().sort_values(ascending=False, kind="stable")
+    return pd.DataFrame(shares).fillna(0).mean().sort_values(ascending=False, kind="stable")
+
+
+def _responses(result: Backtest, leading: list[str]) -> pd.DataFrame:
+    """The mean target along each leading input, while the chief other one is low and high.
+
+    An effect that turns round with another input would otherwise average to nothing.
+    """
+    matrix = feature_matrix(result.market, result.settings.features)
+    rows = []
+    for name in leading:
+        frame = pd.DataFrame({"value": matrix[name], "target": result.targets.to_numpy()})
+        frame["when"] = "all bars"
+        if other := next((other for other in leading if other != name), None):
+            is_high = matrix[other] > np.median(matrix[other])
+            frame["when"] = np.where(is_high, f"{other} high", f"{other} low")
+        bins = frame["value"]
+        if bins.nunique() > 2 * RESPONSE_BINS:
+            bins = pd.qcut(bins, RESPONSE_BINS, labels=False, duplicates="drop")
+        groups = frame.groupby(["when", bins.rename("bin")])
+        means = groups.mean()[groups.size() >= FEWEST_IN_A_BIN].reset_index()
+        rows += means.assign(input=name).to_dict("records")
+    return pd.DataFrame(rows, columns=["input", "when", "value", "target"])

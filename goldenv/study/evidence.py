@@ -5,6 +5,7 @@ from functools import cached_property
 
 import pandas as pd
 
+from goldenv.backtesting.policy import Policy
 from goldenv.backtesting.result import Backtest
 from goldenv.progress import progress
 from goldenv.study import fragility
@@ -22,6 +23,8 @@ class Evidence:
     """Every row's record on the same bars."""
 
     results: dict[str, Backtest]
+    policies: dict[str, Policy]
+    """The candidates."""
     lineup: Lineup
     agents: dict[str, AgentRecord]
     plan: Plan
@@ -33,7 +36,7 @@ class Evidence:
 
     @property
     def candidates(self) -> list[str]:
-        return [name for name in self.results if name not in self.baselines]
+        return list(self.policies)
 
     @property
     def trials(self) -> int:
@@ -49,12 +52,12 @@ class Evidence:
         return SharpeBootstrap(returns, self.results["flat"].market.bars_per_year, self.plan.seed)
 
     def table(self) -> pd.DataFrame:
-        kinds = dict.fromkeys(self.baselines, "baseline") | dict.fromkeys(self.agents, "agent")
+        kinds = self.lineup.kinds
         rows = {}
         for name, result in self.results.items():
             low, high = self.bootstrap.interval(name)
             rows[name] = {
-                "kind": kinds.get(name, "custom"),
+                "kind": kinds[name],
                 "sharpe": result.metrics["sharpe"],
                 "sharpe_low": low,
                 "sharpe_high": high,
@@ -66,7 +69,13 @@ class Evidence:
         seeds = [sharpe for record in self.agents.values() for sharpe in record.seeds.values()]
         tried = [*self.bootstrap.sharpe[self.candidates], *seeds]
         judge = Judge(
-            self.results, self.baselines, self.lineup.ready_made, self.bootstrap, self.trials, tried
+            results=self.results,
+            baselines=self.baselines,
+            candidates=self.policies,
+            ready_made=list(self.lineup.ready_made),
+            bootstrap=self.bootstrap,
+            trials=self.trials,
+            trial_sharpes=tried,
         )
         return judge.verdicts()
 

@@ -12,7 +12,7 @@ from goldenv.market.market import Market
 from goldenv.study.fragility import Fragility
 from goldenv.study.verdict import Verdict
 
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -23,15 +23,25 @@ class AgentRecord:
     """Each seed's own Sharpe ratio, out of sample."""
     median: float
     interquartile_mean: float
-    skilled_seeds: list[int]
-    """In each fold, how many seeds validation favoured over holding gold."""
-    network_sharpe: float
-    """The ensemble's Sharpe ratio had its networks always decided, whatever validation said."""
+    findings: list[str]
+    """What it found in the bars before each fold, in words."""
+    dials: list[float | None]
+    """In each fold, from 0 for a holding of gold to 1 for the edge alone; None if unrestrained."""
     curves: pd.DataFrame
     """Training and validation Sharpe ratios at each fold, seed and number of steps."""
     reliance: pd.Series
     """The share of its decisions that change when a feature is shuffled."""
+    responses: pd.DataFrame
+    """Its mean `target` at each `value` of a leading `input`, `when` another is low or high."""
     tuned: list[dict[str, Any]]
+    """What tuning chose in each fold."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {
+            "curves": self.curves.to_dict("records"),
+            "reliance": self.reliance.to_dict(),
+            "responses": self.responses.to_dict("records"),
+        }
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -74,11 +84,7 @@ class Findings:
 
     def to_dict(self) -> dict[str, Any]:
         """Everything but the series, as JSON values."""
-        agents = {
-            name: vars(record)
-            | {"curves": record.curves.to_dict("records"), "reliance": record.reliance.to_dict()}
-            for name, record in self.agents.items()
-        }
+        agents = {name: record.to_dict() for name, record in self.agents.items()}
         whole = {
             "format": FORMAT,
             "verdicts": {

@@ -5,12 +5,11 @@ import functools
 import hashlib
 import inspect
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
-from goldenv import __version__
 from goldenv.arrays import Floats
 from goldenv.engine.custom_reward import Transition
 from goldenv.features.selection import feature_matrix
@@ -39,9 +38,14 @@ def data_digest(market: Market) -> str:
     return digest(parts)
 
 
-def training_digest(market: Market, settings: Settings, plan: Plan) -> str:
-    """Users' code counts by what it computes, so a change in anything that it calls shows too."""
-    parts: list[Any] = [__version__, data_digest(market), settings.to_plain(), vars(plan)]
+def training_digest(
+    market: Market, settings: Settings, plan: Plan, version: str, plain: object
+) -> str:
+    """The identity of a study's training. `plain` describes its settings as JSON values.
+
+    Users' code counts by what it computes, so a change in anything that it calls shows too.
+    """
+    parts: list[Any] = [version, data_digest(market), plain, vars(plan)]
     schedules = [s for s in plan.hyperparameters.values() if _is_schedule(s)]
     parts += [[float(schedule(left / 20)) for left in range(21)] for schedule in schedules]
     if any(feature.source is not None for feature in settings.features):
@@ -52,6 +56,11 @@ def training_digest(market: Market, settings: Settings, plan: Plan) -> str:
         with memory.borrowed(settings.reward):  # as it was before any run changed it
             return digest([*parts, settings.reward, probed])
     return digest(parts)
+
+
+def task_code(training_id: str, tuned: Mapping[str, float]) -> str:
+    """The end of the name under which a finished task is kept."""
+    return digest([training_id, tuned])[:8]
 
 
 def _probe(reward: Any, cash: float) -> Floats:

@@ -31,6 +31,8 @@ class Lineup:
     ready_made: dict[str, Policy]
     """The candidates that the study does not fit itself."""
     learners: list[Learner[Any]]
+    unrestrained: list[Learner[Any]]
+    """Each algorithm again with `fallback=False`. These are shown, but are not candidates."""
     trading: Mapping[str, Any]
     """The study's `TradingOptions`."""
 
@@ -41,12 +43,27 @@ class Lineup:
         baselines: dict[str, Policy] = {name: Baseline(source) for name, source in sources.items()}
         ready_made = _named(policies)
         learners: list[Learner[Any]] = []
+        unrestrained: list[Learner[Any]] = []
         if plan.algos:
             from goldenv.agents.learner import AgentLearner  # torch is slow to import
 
-            learners = [AgentLearner(algo, plan.training_options, trading) for algo in plan.algos]
-        _check_unique([*baselines, *ready_made, *(learner.name for learner in learners)])
-        return cls(baselines, forecasters, ready_made, learners, trading)
+            agents = [AgentLearner(algo, plan.training_options, trading) for algo in plan.algos]
+            learners += agents
+            unrestrained += filter(None, (agent.unrestrained() for agent in agents))
+        _check_unique(
+            [*baselines, *ready_made, *(learner.name for learner in learners + unrestrained)]
+        )
+        return cls(baselines, forecasters, ready_made, learners, unrestrained, trading)
+
+    @property
+    def kinds(self) -> dict[str, str]:
+        """What each row is, as the table shows it."""
+        return {
+            **dict.fromkeys(self.ready_made, "custom"),
+            **dict.fromkeys(self.baselines, "baseline"),
+            **{learner.name: "agent" for learner in self.learners},
+            **{learner.name: "unrestrained" for learner in self.unrestrained},
+        }
 
     def run_ready_made(self, scored: Market) -> dict[str, Backtest]:
         """The records of the user's policies and of the baselines."""

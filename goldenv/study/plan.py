@@ -111,7 +111,8 @@ class Plan(StrictModel):
     @property
     def most_tasks(self) -> int:
         """The most tasks that could run at once."""
-        return len(self.algos) * self.folds * max(self.seeds, self.tune)
+        learners = len(self.algos) * (2 if self.fallback else 1)  # each has an unrestrained twin
+        return learners * self.folds * max(self.seeds, self.tune)
 
     @property
     def training_options(self) -> dict[str, Any]:

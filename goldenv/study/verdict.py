@@ -78,14 +78,15 @@ class Judge:
 
     results: dict[str, Backtest]
     baselines: list[str]
-    ready_made: dict[str, Policy]
+    candidates: dict[str, Policy]
+    ready_made: list[str]
     """The candidates that the study did not fit itself."""
     bootstrap: SharpeBootstrap
     trials: int
     trial_sharpes: list[float]
 
     def verdicts(self) -> dict[str, Verdict]:
-        names = [name for name in self.results if name not in self.baselines]
+        names = list(self.candidates)
         p_values = {name: self.bootstrap.p_value(name, self.baselines) for name in names}
         factors = statistics.holm_factors(p_values)
         return {name: self._verdict(name, factors[name]) for name in names}
@@ -162,12 +163,11 @@ class Judge:
         if result.maybe_in_sample:
             denial = "it holds a model that may have been fitted on these very bars"
             return Finding(finding.test, FITTING, denial).rejected()
-        if name in self.ready_made:
-            rows = lead.earning_decisions(result, self.results[self._rival])
-            try:
-                self.ready_made[name].recheck(result.market, rows, result.settings)
-            except LookAheadError as error:
-                return Finding(finding.test, PEEKS, str(error)).rejected()
+        rows = lead.earning_decisions(result, self.results[self._rival])
+        try:
+            self.candidates[name].recheck(result.market, rows, result.settings)
+        except LookAheadError as error:
+            return Finding(finding.test, PEEKS, str(error)).rejected()
         test = finding.test
         for doubt in doubts_about(result):
             returns = {

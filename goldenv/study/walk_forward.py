@@ -12,7 +12,7 @@ from goldenv.learners.learner import Fitted, Learner
 from goldenv.learners.relay import Relay
 from goldenv.market.market import Market
 from goldenv.progress import progress
-from goldenv.study.identity import digest
+from goldenv.study.identity import task_code
 from goldenv.study.plan import Plan
 from goldenv.study.tuning import Search
 from goldenv.study.workers import Workers
@@ -70,9 +70,11 @@ class WalkForward:
         folds = range(plan.folds)
         seeds = range(plan.seed, plan.seed + plan.seeds)
         cells = [Task(learner, fold, plan.seed, {}) for learner in learners for fold in folds]
-        with progress("Training agents", len(cells) * (plan.seeds + plan.tune)) as advance:
-            if plan.tune:
-                cells = self._tune(cells, advance)
+        tunable = [cell for cell in cells if plan.tune and cell.learner.search_space()]
+        count = len(cells) * plan.seeds + len(tunable) * plan.tune
+        with progress("Training agents", count) as advance:
+            tuned = iter(self._tune(tunable, advance) if tunable else ())
+            cells = [next(tuned) if cell in tunable else cell for cell in cells]
             tasks = [cell._replace(seed=seed) for cell in cells for seed in seeds]
             finished = iter(self._finish(tasks, advance))
         return [
@@ -113,7 +115,7 @@ class WalkForward:
             if self._folder:
                 task.learner.save(policy, self._path(self._folder, task))
             advance()
-        return policies
+        return [task.learner.adopt(policy) for task, policy in zip(tasks, policies, strict=True)]
 
     def _call(self, task: Task) -> Callable[[], Policy]:
         span = copy.copy(self._spans[task.fold])  # so that no task sees what another has cached
@@ -123,5 +125,5 @@ class WalkForward:
         return task.learner.load(self._path(self._folder, task)) if self._folder else None
 
     def _path(self, folder: Path, task: Task) -> Path:
-        code = digest([self._training_id, task.tuned])[:8]
+        code = task_code(self._training_id, task.tuned)
         return folder / "agents" / f"{task.learner.name}-fold{task.fold + 1}-seed{task.seed}-{code}"

@@ -25,13 +25,13 @@ def then(returns):
 
 
 def test_the_signal_is_sized_in_ounces_and_lots():
-    holder = agents.train(simulate.random_walk(300), steps=1, costs="cfd")
+    holder = agents.train(simulate.random_walk(300), steps=1, costs="cfd", positions=[1])
     market = simulate.random_walk(310)
     answer = signal(holder, market, equity=250_000)
     assert (answer.time, answer.target) == (market.index[-1], 1)
     assert answer.ounces == 250_000 // market.close[-1]
     assert answer.lots == answer.ounces / 100
-    assert "always holds gold" in answer.notes[0]
+    assert "found no edge" in answer.notes[0]
     assert "too small" in signal(holder, market, equity=10).notes[1]
 
 

@@ -216,3 +216,22 @@ def test_a_change_in_a_rewards_rare_branch_makes_another_run():
 
     assert identity(0) == identity(0)
     assert not set(identity(0)) & set(identity(5))
+
+
+def test_the_unrestrained_network_has_a_row_but_is_no_candidate(study):
+    default = goldenv.compare(MARKET, jobs=1, **SMALL | {"fallback": True})
+    assert default.table.loc["ppo_unrestrained", "kind"] == "unrestrained"
+    assert default.returns["ppo_unrestrained"].tolist() == study.returns["ppo"].tolist()
+    assert list(default.verdicts) == ["ppo"]
+    assert "ppo_unrestrained" not in study.results
+
+
+def test_a_study_shows_what_its_agent_responds_to():
+    known = simulate.known_market("weekday", 6000, seed=1)
+    costs = goldenv.Costs(commission_bps=known.cost_bps)
+    options = {"seeds": 1, "folds": 1, "train_fraction": 0.8, "steps": 100_000, "jobs": 1}
+    found = goldenv.compare(known.market, costs=costs, **options)
+    assert "it found an edge, chiefly in weekday" in str(found.verdicts["ppo"])
+    responses = found.agents["ppo"].responses.query("input == 'weekday'")
+    by_day = responses.groupby("value")["target"].mean().to_numpy()
+    assert by_day[0] < -0.5 < 0.5 < by_day[3]

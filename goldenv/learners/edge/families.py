@@ -115,7 +115,7 @@ class Curves:
         for column in range(width):
             priors[column] = self._prepare(column, inputs[:, column].astype(float), noise)
         with np.errstate(divide="ignore"):
-            self._log_priors = np.log(priors / max(priors.sum(), 1))
+            self._log_priors = np.log(priors / np.maximum(priors.sum(), 1))
 
     def weigh(self, target: Floats) -> Posterior:
         if np.isinf(self._log_priors).all():
@@ -135,7 +135,7 @@ class Curves:
         return total
 
     def _prepare(self, column: int, values: Floats, noise: Floats) -> tuple[float, float, float]:
-        """Bin one column, and give the prior weight of a smooth, a rough and a patternless curve."""
+        """Bin one column. Gives the prior weight of a smooth, a rough and a patternless curve."""
         distinct = np.unique(values)
         if len(distinct) < 3:
             return 0, 0, 0
@@ -147,7 +147,9 @@ class Curves:
         self._bins[column] = bins
         self.knots[column] = np.pad(knots, (0, BINS - used), "edge")
         # A small bin's variance is drawn toward that of all.
-        self._trust[column, :used] = (counts + FEWEST_ROWS) / (np.bincount(bins, noise) + FEWEST_ROWS)
+        self._trust[column, :used] = (counts + FEWEST_ROWS) / (
+            np.bincount(bins, noise) + FEWEST_ROWS
+        )
 
         shares = counts / len(values)
         distances = abs(knots[:, None] - knots) / values.std()

@@ -12,7 +12,7 @@ from scipy.special import logsumexp
 from goldenv.arrays import Array, Floats
 from goldenv.learners.edge.dictionary import Candidate, alike_neighbours, candidates
 from goldenv.learners.edge.families import BINS, Curves, Products
-from goldenv.learners.edge.model import RAMP, Edge, with_midpoints
+from goldenv.learners.edge.model import RAMP, RAMP_FIELDS, Edge, with_midpoints
 
 MOST_EFFECTS = 8
 FURTHER_EFFECT_ODDS = 0.5
@@ -106,12 +106,14 @@ def _compact(dictionary: list[Candidate], weights: list[Floats], pairs: Array) -
     products.sort(key=lambda product: -abs(product[0]))
     largest = max(abs(heights).max(initial=0), abs(products[0][0]))
     heights[abs(heights).max(axis=1) <= NEGLIGIBLE * largest] = 0
-    kept = [product for product in products[:MOST_PRODUCTS] if abs(product[0]) > NEGLIGIBLE * largest]
+    kept = [
+        product for product in products[:MOST_PRODUCTS] if abs(product[0]) > NEGLIGIBLE * largest
+    ]
     return Edge(
         pairs=pairs,
         knots=knots,
         heights=heights,
-        left=np.array([left for _, left, _ in kept], RAMP).view(float).reshape(-1, len(RAMP)),
-        right=np.array([right for _, _, right in kept], RAMP).view(float).reshape(-1, len(RAMP)),
+        left=np.array([left for _, left, _ in kept], RAMP).view(float).reshape(-1, RAMP_FIELDS),
+        right=np.array([right for _, _, right in kept], RAMP).view(float).reshape(-1, RAMP_FIELDS),
         weights=np.array([weight for weight, _, _ in kept], float),
     )

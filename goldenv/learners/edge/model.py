@@ -12,12 +12,15 @@ RAMP = np.dtype([("column", "f8"), ("centre", "f8"), ("half_width", "f8"), ("off
 
 A wide ramp is a linear term that outliers cannot move, and a narrow one is a step.
 """
+RAMP_FIELDS = len(RAMP.names or ())
 CONSTANT = np.array([(0, 0, np.inf, 1)], RAMP)
 SAMPLED_ROWS = 2000
 
 
 def ramp_values(ramps: Array, inputs: Array) -> Array:
     """A column for each ramp."""
+    if not inputs.shape[1]:  # the constant needs a column to ignore
+        inputs = np.zeros((len(inputs), 1))
     values = inputs[:, ramps["column"].astype(int)].astype(np.float32, copy=False)
     values -= ramps["centre"].astype(np.float32)
     values /= ramps["half_width"].astype(np.float32)
