@@ -62,9 +62,9 @@ _DQN = _OFF_POLICY | {"target_update_interval": 5_000, "exploration_final_eps": 
 UNRESTRAINED = {
     "ppo": Recipe(
         PPO,
-        steps=500_000,
-        envs=256,
-        arguments=_PPO | {"learning_rate": _fading(1e-2)},
+        steps=400_000,
+        envs=1024,
+        arguments=_PPO | {"n_steps": 16, "n_epochs": 1, "learning_rate": _fading(2e-2)},
         network=_LINEAR_ACTOR,
         weight_decay=0.02,
     ),
@@ -125,17 +125,19 @@ def _quicker(name: str, steps: int, arguments: dict[str, Any], **changes: Any) -
     return replace(recipe, steps=steps, arguments=recipe.arguments | arguments, **usual | changes)
 
 
-_SHORT_PPO = {"n_steps": 16, "learning_rate": _fading(2e-2)}
+_SHORT_RECURRENT = {"n_steps": 16, "learning_rate": _fading(2e-2)}
 _SHORT_OFF_POLICY = {"batch_size": 512, "learning_starts": 5_000, "learning_rate": _fading(5e-3)}
 RECIPES = {
-    "ppo": _quicker("ppo", 200_000, _SHORT_PPO, network=_SMALL_ACTOR),
+    "ppo": _quicker(
+        "ppo", 200_000, {"n_steps": 8, "batch_size": 1024}, envs=512, network=_SMALL_ACTOR
+    ),
     "a2c": _quicker(
         "a2c", 500_000, {"n_steps": 8, "learning_rate": _fading(7e-3)}, network=_SMALL_ACTOR
     ),
     "dqn": _quicker("dqn", 150_000, _SHORT_OFF_POLICY, positions=(-1, -0.5, 0, 0.5, 1)),
     "sac": _quicker("sac", 100_000, _SHORT_OFF_POLICY),
     "td3": _quicker("td3", 100_000, _SHORT_OFF_POLICY),
-    "recurrent_ppo": _quicker("recurrent_ppo", 200_000, _SHORT_PPO),
+    "recurrent_ppo": _quicker("recurrent_ppo", 200_000, _SHORT_RECURRENT),
 }
 """The defaults. Rewards without luck teach in fewer steps, and can afford a hidden layer."""
 

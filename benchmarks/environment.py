@@ -9,12 +9,13 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 from timing import best_seconds, table
 
 import goldenv
-from goldenv.agents.recipes import RECIPES
+from goldenv.agents.recipes import UNRESTRAINED
 from goldenv.agents.vec_env import GoldVecEnv
 
 ID = "goldenv/GoldTrading-v0"
 MARKET = goldenv.load_market()
 PRICES = MARKET.bars.rename(columns={"close": "Close"})
+PEER_ROWS = gymnasium.make(ID).observation_space.shape[0] // 2
 EVERYTHING = {
     "costs": "cfd",
     "cash": 1e6,
@@ -31,8 +32,8 @@ EVERYTHING = {
 
 
 def peer(kind=StocksEnv):
-    """Ten rows of two columns: as many numbers as our observation."""
-    return kind(df=PRICES, window_size=10, frame_bound=(10, len(PRICES)))
+    """Rows of two columns: as many numbers as our observation."""
+    return kind(df=PRICES, window_size=PEER_ROWS, frame_bound=(PEER_ROWS, len(PRICES)))
 
 
 def walk(env, steps):
@@ -58,7 +59,7 @@ def walk_many(envs, steps):
 
 
 def learn(envs, steps):
-    recipe = RECIPES["ppo"]
+    recipe = UNRESTRAINED["ppo"]
     settings = recipe.arguments | {"policy_kwargs": dict(recipe.network)}
     model = PPO("MlpPolicy", envs, seed=0, device="cpu", **settings)
     return lambda: model.learn(steps)
@@ -102,10 +103,10 @@ def rows():
         theirs,
     )
 
-    steps = 16 * 32 * 256
-    envs = GoldVecEnv(MARKET, 256), Idle(MARKET, 256), DummyVecEnv([lambda: peer(fastest)] * 256)
-    ours, idle, theirs = best_seconds(*(learn(env, steps) for env in envs), rounds=20)
-    yield row("PPO with the default recipe, 256 environments", steps / ours, steps / theirs)
+    steps = 8 * 16 * 1024
+    envs = GoldVecEnv(MARKET, 1024), Idle(MARKET, 1024), DummyVecEnv([lambda: peer(fastest)] * 1024)
+    ours, idle, theirs = best_seconds(*(learn(env, steps) for env in envs), rounds=10)
+    yield row("PPO with the unrestrained recipe, 1,024 environments", steps / ours, steps / theirs)
     yield row("the same on an environment that does nothing", steps / idle, steps / theirs)
 
 

@@ -12,7 +12,7 @@ from goldenv import Costs, agents, simulate
 RUNS = 200
 TRAINING = 5000
 AFTER = 500
-STEPS = 100_000  # enough to learn the trend, and five times quicker than the default
+STEPS = 100_000  # enough to learn the trend, and twice as quick as the default
 
 
 def returns_of(market):

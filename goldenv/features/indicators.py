@@ -5,6 +5,7 @@ Each is given a whole market, with no earlier history.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 from functools import partial
 
 import numpy as np
@@ -36,6 +37,23 @@ SHAPE_SOURCES = {
     "bar_volume": "volume",
 }
 """The column of the bars that each column of `bar_shape` needs."""
+
+
+class Cycle(NamedTuple):
+    """One part of a date."""
+
+    field: str
+    """Its name in pandas."""
+    first: int
+    length: int
+
+
+DATE_CYCLES = {
+    "hour": Cycle("hour", 0, 24),
+    "weekday": Cycle("day_of_week", 0, 7),
+    "day": Cycle("day", 1, 31),
+    "month": Cycle("month", 1, 12),
+}
 
 
 def in_volatilities(market: Market, values: Floats, needs: int = 0) -> Floats:
@@ -149,13 +167,11 @@ def bar_shape(market: Market) -> Columns:
 
 def dates(market: Market) -> Columns:
     """The hour, the weekday, the day and the month, each rising from 0 toward 1."""
-    times = market.index
-    return {
-        "hour": times.hour.to_numpy() / 24,
-        "weekday": times.day_of_week.to_numpy() / 7,
-        "day": (times.day.to_numpy() - 1) / 31,
-        "month": (times.month.to_numpy() - 1) / 12,
-    }
+    columns = {}
+    for name, cycle in DATE_CYCLES.items():
+        counts = getattr(market.index, cycle.field).to_numpy()
+        columns[name] = (counts - cycle.first) / cycle.length
+    return columns
 
 
 def related_trends(market: Market) -> Columns:

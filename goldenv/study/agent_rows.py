@@ -6,6 +6,7 @@ import pandas as pd
 from goldenv.agents import Agent
 from goldenv.backtesting.backtest import record
 from goldenv.backtesting.result import Backtest
+from goldenv.features.indicators import DATE_CYCLES
 from goldenv.features.selection import feature_matrix
 from goldenv.progress import progress
 from goldenv.study.findings import AgentRecord
@@ -97,6 +98,8 @@ def _responses(result: Backtest, leading: list[str]) -> pd.DataFrame:
     rows = []
     for name in leading:
         frame = pd.DataFrame({"value": matrix[name], "target": result.targets.to_numpy()})
+        if cycle := DATE_CYCLES.get(name):  # as a calendar counts them
+            frame["value"] = (cycle.first + cycle.length * frame["value"]).round()
         frame["when"] = "all bars"
         if other := next((other for other in leading if other != name), None):
             is_high = matrix[other] > np.median(matrix[other])

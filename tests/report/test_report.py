@@ -77,7 +77,7 @@ def open_offline(browser, path, *, width, chart_count):
 
 def test_pages_draw_offline_at_desktop_and_phone_width(browser, study, tmp_path):
     for width in (1200, 390):
-        page = open_offline(browser, study.folder / "report.html", width=width, chart_count=5)
+        page = open_offline(browser, study.folder / "report.html", width=width, chart_count=9)
         assert page.locator(".verdict").first.inner_text().startswith(HOSTILE[0])
         assert set(page.locator(".legendtext").all_text_contents()) & set(HOSTILE)
         assert page.locator(".chart").first.locator(".legendtext").count() <= charts.FEATURED

@@ -13,7 +13,7 @@ LINE_WIDTH = 4
 """A linear term is level beyond this many standard deviations."""
 STEP_QUANTILES = (0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.95, 0.98)
 GATE_QUANTILES = (0.2, 0.5, 0.8)
-GATE_SOFTNESS = 0.1
+GATE_SOFTNESS = 0.18
 """A gate opens over this share of the rows on each side of its quantile."""
 MOST_INTERACTING = 80
 """Only the last so many columns are multiplied together, since pairs grow with the square."""
