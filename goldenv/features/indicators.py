@@ -5,8 +5,8 @@ Each is given a whole market, with no earlier history.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
