@@ -9,7 +9,7 @@ from goldenv.agents.agent import Agent, ensemble, load
 from goldenv.agents.recipes import Algo, checked_hyperparameters, recipe_for
 from goldenv.agents.training import settings_for, train
 from goldenv.errors import AgentError
-from goldenv.learners.learner import Learner, Range
+from goldenv.learners.learner import Fitter, Range
 from goldenv.market.market import Market
 
 SEARCH_SPACE = {
@@ -19,7 +19,7 @@ SEARCH_SPACE = {
 }
 
 
-class AgentLearner(Learner[Agent]):
+class AgentLearner(Fitter[Agent]):
     """`agents.train` with its options fixed. Bad ones are refused here, before any training."""
 
     def __init__(self, algo: Algo, training: Mapping[str, Any], trading: Mapping[str, Any]) -> None:
@@ -85,3 +85,6 @@ class AgentLearner(Learner[Agent]):
 
     def validation_score(self, policy: Agent) -> float:
         return policy.members[0].validation_sharpe
+
+    def ingredients(self) -> object:
+        return [self._algo, self._training, self._hyperparameters]

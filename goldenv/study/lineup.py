@@ -11,7 +11,7 @@ from goldenv.backtesting.policy import Policy
 from goldenv.backtesting.result import Backtest
 from goldenv.errors import SettingError
 from goldenv.features.forecasts import DEFAULT_FORECASTERS, NamedForecaster
-from goldenv.learners.learner import Learner
+from goldenv.learners.learner import Fitter
 from goldenv.market.market import Market
 from goldenv.progress import progress
 from goldenv.settings import Settings
@@ -30,8 +30,8 @@ class Lineup:
     """Those that the baselines follow: the usual ones, and any others among the features."""
     ready_made: dict[str, Policy]
     """The candidates that the study does not fit itself."""
-    learners: list[Learner[Any]]
-    unrestrained: list[Learner[Any]]
+    learners: list[Fitter[Any]]
+    unrestrained: list[Fitter[Any]]
     """Each algorithm again with `fallback=False`. These are shown, but are not candidates."""
     trading: Mapping[str, Any]
     """The study's `TradingOptions`."""
@@ -42,8 +42,8 @@ class Lineup:
         sources = {name: name for name in DEFAULT_BASELINES} | forecasters
         baselines: dict[str, Policy] = {name: Baseline(source) for name, source in sources.items()}
         ready_made = _named(policies)
-        learners: list[Learner[Any]] = []
-        unrestrained: list[Learner[Any]] = []
+        learners: list[Fitter[Any]] = []
+        unrestrained: list[Fitter[Any]] = []
         if plan.algos:
             from goldenv.agents.learner import AgentLearner  # torch is slow to import
 

@@ -4,11 +4,12 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 import numpy as np
 from pydantic import Field, PlainValidator
 
+from goldenv.learners.learner import Fold
 from goldenv.options import TradingOptions
 from goldenv.validation import Count, Flag, Number, Share, StrictModel, Whole, validated
 
@@ -57,15 +58,6 @@ class StudyOptions(TradingOptions, total=False):
     """As in `agents.train`."""
     device: str
     """As in `agents.train`."""
-
-
-class Fold(NamedTuple):
-    """The rows that one fold trains on and trades. Each range leaves out its end."""
-
-    train_start: int
-    train_end: int
-    test_start: int
-    test_end: int
 
 
 def _distinct(algos: object) -> tuple[object, ...]:

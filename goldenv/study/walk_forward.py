@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Generic, NamedTuple
 
 from goldenv.backtesting.policy import Policy
-from goldenv.learners.learner import Fitted, Learner
+from goldenv.learners.learner import Fitted, Fitter
 from goldenv.learners.relay import Relay
 from goldenv.market.market import Market
 from goldenv.progress import progress
@@ -21,7 +21,7 @@ from goldenv.study.workers import Workers
 class Task(NamedTuple):
     """One call of a learner's `fit`."""
 
-    learner: Learner[Any]
+    learner: Fitter[Any]
     fold: int
     seed: int
     tuned: dict[str, float]
@@ -31,7 +31,7 @@ class Task(NamedTuple):
 class Fits(Generic[Fitted]):
     """All that one learner fitted in a study."""
 
-    learner: Learner[Fitted]
+    learner: Fitter[Fitted]
     by_fold: list[dict[int, Fitted]]
     """In each fold, each seed's policy."""
     tuned: list[dict[str, float]]
@@ -64,7 +64,7 @@ class WalkForward:
         self._spans = [market.span(fold.train_start, fold.train_end) for fold in folds]
         self._fold_ends = plan.fold_ends(len(market))
 
-    def fit(self, learners: Sequence[Learner[Fitted]]) -> list[Fits[Fitted]]:
+    def fit(self, learners: Sequence[Fitter[Fitted]]) -> list[Fits[Fitted]]:
         """Tune, then fit every seed."""
         plan = self._plan
         folds = range(plan.folds)
