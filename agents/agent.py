@@ -6,23 +6,27 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal, Unpack
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from goldenv.agents import storage
+from goldenv.agents import stepping, storage
 from goldenv.agents.committee import Committee
 from goldenv.agents.snapshot import Snapshot
 from goldenv.arrays import Array, Floats
 from goldenv.backtesting.policy import Caveat, Policy
 from goldenv.backtesting.run import Run
 from goldenv.engine.rules import BROKER
+from goldenv.envs.single import GoldTradingEnv
 from goldenv.errors import AgentError, GoldenvWarning
 from goldenv.features.indicators import SHAPE_SOURCES
-from goldenv.features.observer import Observer
+from goldenv.features.observer import Layout, Observer
 from goldenv.market import clock
+from goldenv.market.loading import MarketLike, as_market
 from goldenv.market.market import Market
+from goldenv.options import TradingOptions
 from goldenv.user_code.blame import name_of
 
 LEVELS = 20
@@ -86,6 +90,78 @@ class Agent(Snapshot, Policy):
         """
         storage.write(self, path)
 
+    def make_env(
+        self,
+        market: MarketLike | None = None,
+        episode_length: int | None = None,
+        render_mode: Literal["ansi", "rgb_array"] | None = None,
+        **options: Unpack[TradingOptions],
+    ) -> GoldTradingEnv:
+        """Make the environment in which `predict` does what a backtest would.
+
+        Args:
+            market: The prices. The default is the bundled series.
+            episode_length: The steps in an episode, which then starts at a seeded random bar.
+            render_mode: `ansi` for a line of text, or `rgb_array` for a picture.
+            **options: As for `backtest`. The agent brings its own features, positions, stops and
+                sizing, but never its own costs.
+
+        Returns:
+            An environment with the agent's observations and actions.
+        """
+        market = as_market(market)
+        return stepping.AgentEnv(
+            market,
+            self.observer(market),
+            self.settings.actions,
+            episode_length=episode_length,
+            render_mode=render_mode,
+            **{**self.options(), **options},
+        )
+
+    def predict(
+        self,
+        observation: ArrayLike,
+        state: stepping.State | None = None,
+        episode_start: ArrayLike | None = None,
+        deterministic: bool = True,
+        action_masks: ArrayLike | None = None,
+    ) -> tuple[Array, stepping.State | None]:
+        """Choose an action, as a stable-baselines3 model does.
+
+        Args:
+            observation: One or a batch, from `make_env` or an environment with the same settings.
+            state: What the last call returned. Only a recurrent agent outside `make_env` has any.
+            episode_start: For each observation, whether it is the first of an episode.
+            deterministic: False draws the action from one of its networks, chosen at random.
+            action_masks: The environment's `action_masks()`, for an agent that trained with them.
+
+        Returns:
+            The action, or one for each observation of a batch; and the state for the next call.
+        """
+        given = stepping.as_observations(observation)
+        layout = stepping.layout_of(given, self._layouts)
+        is_batch = given.shape != layout.shape
+        features, accounts = layout.split(given if is_batch else given[None])
+        next_state = None
+        if layout.window < self.rows_observed:
+            features = stepping.remembered(features, state, episode_start, self._layouts[0])
+            next_state = (features,)
+
+        committee = self._committee
+        masks = None
+        if action_masks is not None:
+            if not committee.takes_masks:
+                raise AgentError(f"a {self.algo} agent takes no action_masks: train maskable_ppo")
+            masks = stepping.as_masks(action_masks, len(features), self.settings.actions)
+        choose = committee.actions if deterministic else committee.sampled_actions
+        actions = choose(self.shown(features), accounts, masks)
+        if self.settings.actions.continuous:
+            actions = actions.astype(np.float32).reshape(-1, 1)
+        else:
+            actions = actions.astype(np.int64)
+        return actions if is_batch else actions.squeeze(0), next_state
+
     def options(self) -> dict[str, Any]:
         # The broker's terms are the backtest's, so that all policies pay alike.
         return {name: value for name, value in vars(self.settings).items() if name not in BROKER}
@@ -103,7 +179,8 @@ class Agent(Snapshot, Policy):
     def observer(self, market: Market) -> Observer:
         self._check_bars(market)
         self._check_related(market)
-        return Observer(market, self.settings.features, self.rows_observed, self.settings)
+        settings = self.settings
+        return Observer(market, settings.features, self.rows_observed, settings, settings.flatten)
 
     def drive(self, run: Run, end: int) -> None:
         sight = self.observer(run.market).sight
@@ -158,7 +235,13 @@ class Agent(Snapshot, Policy):
     @cached_property
     def _committee(self) -> Committee:
         levels = 0 if self.belief is None else LEVELS
-        return Committee(self.networks(), self.settings.actions, levels)
+        return Committee(self.networks(), self._network_layout, self.settings.actions, levels)
+
+    @cached_property
+    def _layouts(self) -> list[Layout]:
+        """That of `make_env`, which shows all the bars that it reads, and that of its settings."""
+        own = Layout(self.observation_names, self.settings.window, self.settings.flatten)
+        return [own.widened(self.rows_observed), own]
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_committee"}

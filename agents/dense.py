@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.policies import ActorCriticPolicy, BasePolicy
 from stable_baselines3.common.torch_layers import FlattenExtractor
 from stable_baselines3.dqn.policies import DQNPolicy
@@ -18,6 +19,7 @@ from stable_baselines3.td3.policies import TD3Policy
 from goldenv.arrays import Array, Floats
 from goldenv.compiled import compiled, reordered
 from goldenv.engine.actions import target_of
+from goldenv.engine.masks import fill_masks
 from goldenv.engine.observing import observe
 from goldenv.engine.playing import decide
 from goldenv.engine.records import RUINED, Books, Log, Sight
@@ -25,6 +27,8 @@ from goldenv.engine.records import RUINED, Books, Log, Sight
 LINEAR, RELU, TANH, SOFTMAX, CLIP, VOTE = range(6)
 """What follows a layer's sums. Each of the last three ends a network, and gives its opinion."""
 _ACTIVATIONS = {torch.nn.ReLU: RELU, torch.nn.Tanh: TANH}
+MASKED = -1e30
+"""The logit of an action that is not allowed. It is finite, since the sums may be reordered."""
 LAYER = np.dtype([(name, np.int64) for name in ("start", "inputs", "outputs", "activation")])
 
 
@@ -47,12 +51,12 @@ class Decoding(NamedTuple):
 
 
 def as_dense(networks: Sequence[BasePolicy]) -> DenseNetworks | None:
-    """The networks as arrays; None if any has a memory, or a layer of another kind."""
+    """The networks as arrays; None if any has a memory, rows of bars or an unusual layer."""
     layers = []
     numbers = [np.empty(0)]
     for network in networks:
         modules = _modules(network)
-        if modules is None:
+        if modules is None or len(network.observation_space.shape or ()) != 1:
             return None
         for module in modules:
             if isinstance(module, torch.nn.Linear):
@@ -71,7 +75,9 @@ def as_dense(networks: Sequence[BasePolicy]) -> DenseNetworks | None:
 def _modules(network: BasePolicy) -> list[torch.nn.Module | int] | None:
     """What an observation passes through, if stable-baselines3's own code would do just that."""
     modules: list[torch.nn.Module]
-    if type(network) is ActorCriticPolicy and not network.squash_output:
+    if type(network) is MaskableActorCriticPolicy or (
+        type(network) is ActorCriticPolicy and not network.squash_output
+    ):
         extractor = network.pi_features_extractor
         modules = [*network.mlp_extractor.policy_net, network.action_net]
     elif type(network) is DQNPolicy:
@@ -94,7 +100,9 @@ def _modules(network: BasePolicy) -> list[torch.nn.Module | int] | None:
 
 
 @reordered
-def _add_opinions(networks: DenseNetworks, observation: Array, work: Floats, total: Floats) -> int:
+def _add_opinions(
+    networks: DenseNetworks, observation: Array, masks: Array | None, work: Floats, total: Floats
+) -> int:
     """Sum the networks' opinions into `total`, using two rows of `work`. Returns their number."""
     total[:] = 0
     count = 0
@@ -112,6 +120,9 @@ def _add_opinions(networks: DenseNetworks, observation: Array, work: Floats, tot
         elif layer["activation"] == VOTE:
             total[values.argmax()] += 1
         elif layer["activation"] == SOFTMAX:
+            if masks is not None:
+                for action in range(len(values)):
+                    values[action] = values[action] if masks[0, action] else MASKED
             values -= values.max()
             np.exp(values, values)
             values /= values.sum()
@@ -133,21 +144,20 @@ def _add_opinions(networks: DenseNetworks, observation: Array, work: Floats, tot
 
 
 @compiled
-def agreed_target(total: Floats, count: int, decoding: Decoding) -> float:
-    """The target that the summed opinions of `count` networks ask for."""
+def agreed_action(total: Floats, count: int, decoding: Decoding) -> float:
+    """The action that the summed opinions of `count` networks ask for."""
     if len(decoding.menu):
-        action = float(total.argmax())
-    else:
-        action = total[0] / count
-        if decoding.levels:  # adding 0.0 turns -0.0 into 0.0
-            action = np.rint(action * decoding.levels) / decoding.levels + 0.0
-    return target_of(action, decoding.menu, decoding.largest_target)
+        return float(total.argmax())
+    action = total[0] / count
+    if decoding.levels:  # adding 0.0 turns -0.0 into 0.0
+        action = np.rint(action * decoding.levels) / decoding.levels + 0.0
+    return float(action)
 
 
 @compiled
-def agreed_targets(totals: Floats, count: int, decoding: Decoding) -> Floats:
-    """`agreed_target` of each row."""
-    return np.array([agreed_target(total, count, decoding) for total in totals])
+def agreed_actions(totals: Floats, count: int, decoding: Decoding) -> Floats:
+    """`agreed_action` of each row."""
+    return np.array([agreed_action(total, count, decoding) for total in totals])
 
 
 @compiled
@@ -159,8 +169,12 @@ def drive(
     rows: tuple[int, int],
     networks: DenseNetworks,
     decoding: Decoding,
+    masks: Array | None,
 ) -> None:
-    """Decide a range of rows. `features` starts at the first of them."""
+    """Decide a range of rows. `features` starts at the first of them.
+
+    `masks` is room for the account's action masks, or None for networks that take none.
+    """
     width = features.shape[1]
     observation = np.empty(width + 1 + len(account_only.states), np.float32)
     work = np.empty((2, max(len(observation), networks.layers["outputs"].max())))
@@ -170,5 +184,8 @@ def drive(
             return
         observation[:width] = features[row - rows[0]]
         observe(books, account_only, 0, observation[width:])
-        count = _add_opinions(networks, observation, work, total)
-        decide(books, log, row, agreed_target(total, count, decoding))
+        if masks is not None:
+            fill_masks(books, decoding.menu, masks)
+        count = _add_opinions(networks, observation, masks, work, total)
+        action = agreed_action(total, count, decoding)
+        decide(books, log, row, target_of(action, decoding.menu, decoding.largest_target))

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 from gymnasium import spaces
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
 from stable_baselines3.common.policies import ActorCriticPolicy, BasePolicy
 
@@ -15,6 +16,7 @@ MEMORY = 16
 """The bars that a recurrent network reads for each decision. It starts afresh each time, so its
 answer does not depend on where a file or a backtest began."""
 Weights = dict[str, Array]
+_ACTOR_CRITICS = (ActorCriticPolicy, MaskableActorCriticPolicy)
 
 
 @dataclass(frozen=True)
@@ -51,25 +53,50 @@ def weights_of(network: BasePolicy) -> Weights:
     return {name: tensor.cpu().numpy().copy() for name, tensor in network.state_dict().items()}
 
 
+def takes_masks(network: BasePolicy) -> bool:
+    return isinstance(network, MaskableActorCriticPolicy)
+
+
 @torch.inference_mode()
-def opinions(network: Any, observations: Array) -> Array:
+def opinions(network: Any, observations: Array, masks: Array | None = None) -> Array:
     """A weight for each discrete action, or the one continuous action.
 
-    `observations` has the shape (decisions, memory, columns).
+    `observations` has the shape (decisions, memory, ...), and `masks` (decisions, actions).
     """
-    inputs = torch.from_numpy(observations[:, -memory_of(network) :])
     discrete = isinstance(network.action_space, spaces.Discrete)
-    if isinstance(network, ActorCriticPolicy):
-        latent = network.pi_features_extractor(inputs.flatten(0, 1))
-        if isinstance(network, RecurrentActorCriticPolicy):
-            by_time = latent.unflatten(0, inputs.shape[:2]).transpose(0, 1)
-            outputs, _ = network.lstm_actor(by_time)
-            latent = outputs[-1]
-        output = network.action_net(network.mlp_extractor.forward_actor(latent))
+    if isinstance(network, _ACTOR_CRITICS):
+        output = network.action_net(_actor_latent(network, observations))
         output = output.tanh() if network.squash_output else output
+        if masks is not None:
+            output = output.masked_fill(~torch.from_numpy(masks), -torch.inf)
     else:
         # What stable-baselines3's guide to custom policies has every policy define.
-        output = network._predict(inputs[:, -1], deterministic=True)
+        output = network._predict(torch.from_numpy(observations[:, -1]), deterministic=True)
         if discrete:
             return np.asarray(np.eye(network.action_space.n)[output.numpy()])
     return np.asarray((output.softmax(1) if discrete else output.clamp(-1, 1)).numpy(), dtype=float)
+
+
+@torch.inference_mode()
+def samples(network: Any, observations: Array, masks: Array | None) -> Array:
+    """An action for each decision, drawn from the network's own distribution."""
+    if isinstance(network.action_space, spaces.Discrete):
+        weights = torch.from_numpy(opinions(network, observations, masks))
+        return np.asarray(torch.multinomial(weights, 1)[:, 0].numpy())
+    if isinstance(network, ActorCriticPolicy):
+        drawn = network._get_action_dist_from_latent(_actor_latent(network, observations)).sample()
+    else:
+        drawn = network._predict(torch.from_numpy(observations[:, -1]), deterministic=False)
+    return np.asarray(drawn.clamp(-1, 1).numpy())
+
+
+def _actor_latent(network: Any, observations: Array) -> torch.Tensor:
+    """What an actor-critic network's last layer is given."""
+    inputs = torch.from_numpy(observations[:, -memory_of(network) :])
+    features = network.pi_features_extractor(inputs.flatten(0, 1))
+    if isinstance(network, RecurrentActorCriticPolicy):
+        by_time = features.unflatten(0, inputs.shape[:2]).transpose(0, 1)
+        outputs, _ = network.lstm_actor(by_time)
+        features = outputs[-1]
+    latent: torch.Tensor = network.mlp_extractor.forward_actor(features)
+    return latent

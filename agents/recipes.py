@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import torch
-from sb3_contrib import RecurrentPPO
+from sb3_contrib import MaskablePPO, RecurrentPPO
 from stable_baselines3 import A2C, DQN, PPO, SAC, TD3
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.utils import LinearSchedule
@@ -117,6 +117,7 @@ UNRESTRAINED = {
     ),
 }
 """For `fallback=False`. Raw rewards are nearly all noise, so these regularise hard."""
+UNRESTRAINED["maskable_ppo"] = replace(UNRESTRAINED["ppo"], algorithm=MaskablePPO, continuous=False)
 
 
 def _quicker(name: str, steps: int, arguments: dict[str, Any], **changes: Any) -> Recipe:
@@ -125,6 +126,7 @@ def _quicker(name: str, steps: int, arguments: dict[str, Any], **changes: Any) -
     return replace(recipe, steps=steps, arguments=recipe.arguments | arguments, **usual | changes)
 
 
+_HALVES = (-1, -0.5, 0, 0.5, 1)
 _SHORT_RECURRENT = {"n_steps": 16, "learning_rate": _fading(2e-2)}
 _SHORT_OFF_POLICY = {"batch_size": 512, "learning_starts": 5_000, "learning_rate": _fading(5e-3)}
 RECIPES = {
@@ -134,19 +136,23 @@ RECIPES = {
     "a2c": _quicker(
         "a2c", 500_000, {"n_steps": 8, "learning_rate": _fading(7e-3)}, network=_SMALL_ACTOR
     ),
-    "dqn": _quicker("dqn", 150_000, _SHORT_OFF_POLICY, positions=(-1, -0.5, 0, 0.5, 1)),
+    "dqn": _quicker("dqn", 150_000, _SHORT_OFF_POLICY, positions=_HALVES),
     "sac": _quicker("sac", 100_000, _SHORT_OFF_POLICY),
     "td3": _quicker("td3", 100_000, _SHORT_OFF_POLICY),
     "recurrent_ppo": _quicker("recurrent_ppo", 200_000, _SHORT_RECURRENT),
 }
 """The defaults. Rewards without luck teach in fewer steps, and can afford a hidden layer."""
+RECIPES["maskable_ppo"] = replace(
+    RECIPES["ppo"], algorithm=MaskablePPO, continuous=False, positions=_HALVES
+)
 
 
 def recipe_for(algo: Algo, fallback: bool) -> tuple[str, Recipe]:
     """The name and recipe for an algorithm. A subclass takes its parent's recipe."""
     recipes = RECIPES if fallback else UNRESTRAINED
     if isinstance(algo, str):
-        name = algo.lower().replace("-", "_").replace("recurrentppo", "recurrent_ppo")
+        name = algo.lower().replace("-", "_")
+        name = {"recurrentppo": "recurrent_ppo", "maskableppo": "maskable_ppo"}.get(name, name)
         check_choice("algo", name, recipes)
         return name, recipes[name]
     if not (isinstance(algo, type) and issubclass(algo, BaseAlgorithm)):

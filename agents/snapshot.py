@@ -10,7 +10,7 @@ from stable_baselines3.common.policies import BasePolicy
 from goldenv.agents.belief import ADDED_COLUMNS, Belief
 from goldenv.agents.networks import STAND_IN, Blueprint, Weights
 from goldenv.arrays import Array
-from goldenv.features.observer import observation_space, with_added
+from goldenv.features.observer import Layout
 from goldenv.market.market import Market
 from goldenv.settings import Settings
 
@@ -72,7 +72,7 @@ class Snapshot:
     settings: Settings
     """The options that it trained with."""
     observation_names: tuple[str, ...]
-    """The columns that it observes."""
+    """The columns that it observes, as a flat observation has them."""
     blueprint: Blueprint
     members: tuple[Member, ...]
     """What each seed learned."""
@@ -83,12 +83,14 @@ class Snapshot:
     reference: dict[str, Array] = field(default_factory=dict)
     """The bars that it trained on, from which monitoring learns what is normal."""
 
+    @property
+    def _network_layout(self) -> Layout:
+        added = () if self.belief is None else ADDED_COLUMNS
+        return Layout(self.observation_names, self.settings.window, self.settings.flatten, added)
+
     def networks(self) -> list[BasePolicy]:
         """Each seed's network, as a stable-baselines3 policy."""
-        names = self.observation_names
-        if self.belief is not None:
-            names = with_added(names, ADDED_COLUMNS)
-        observations = observation_space(names, self.settings.features)
+        observations = self._network_layout.space(self.settings.features)
         actions = self.settings.actions.space()
         return [
             (STAND_IN if member.stand_in else self.blueprint).build(

@@ -23,6 +23,7 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from goldenv.agents.agent import Agent
 from goldenv.agents.belief import Belief, believe
+from goldenv.agents.logs import RewardLog, log_curve, open_log
 from goldenv.agents.networks import Blueprint
 from goldenv.agents.practice import practice_envs
 from goldenv.agents.recipes import Algo, Recipe, checked_hyperparameters, recipe_for
@@ -68,7 +69,8 @@ def train(
 
     Args:
         market: A market, or anything that `load_market` reads. The default is London gold.
-        algo: `ppo`, `a2c`, `dqn`, `sac`, `td3`, `recurrent_ppo`, or a stable-baselines3 class.
+        algo: `ppo`, `a2c`, `dqn`, `sac`, `td3`, `recurrent_ppo`, `maskable_ppo`, or a
+            stable-baselines3 class.
         seed: The same seed gives the same agent on the same kind of processor.
         steps: How long to train. By default, the algorithm's recipe says.
         validation: The share of the bars, at their end, on which a checkpoint is chosen.
@@ -79,7 +81,7 @@ def train(
         policy: Your own stable-baselines3 policy class.
         callbacks: As in stable-baselines3.
         device: As in stable-baselines3. The CPU is the fastest for networks this small.
-        tensorboard: A folder for logs.
+        tensorboard: A folder for logs of the rewards, the losses and the validation curve.
         progress: Show progress on standard error.
         allow_jumps: Accept a lasting jump in the prices that looks like a split.
         **options: Costs, features, the reward and the other `TradingOptions`.
@@ -101,7 +103,6 @@ def train(
     )
     if tensorboard is not None:
         import_extra("tensorboard", "tensorboard")
-        arguments["tensorboard_log"] = str(tensorboard)
     market.require(MIN_BARS, "training")
     if not allow_jumps:
         quality.refuse_jumps(market)
@@ -111,7 +112,7 @@ def train(
     later = market.span(cut - 1, len(market))
     steps = steps or recipe.steps
 
-    with _isolated(), memory.afresh(settings.reward):
+    with _isolated(), memory.afresh(settings.reward), contextlib.ExitStack() as cleanup:
         belief = believe(market, settings) if fallback else None
         envs = practice_envs(
             count=arguments.pop("envs", recipe.envs),
@@ -120,12 +121,18 @@ def train(
             settings=settings,
             belief=belief,
         )
-        model = _model(_exploring(recipe, belief), VecEnvAdapter(envs), policy, arguments)
+        adapter = VecEnvAdapter(envs)
+        model = _model(_exploring(recipe, belief), adapter, policy, arguments)
+        watchers = [callbacks] if isinstance(callbacks, BaseCallback) else list(callbacks)
+        logging: dict[str, Any] = {"tb_log_name": f"{name}_seed_{seed}"}
+        if tensorboard is not None:
+            model.set_logger(open_log(tensorboard, logging["tb_log_name"], model.verbose > 0))
+            watchers.append(RewardLog(adapter, steps))
+            logging["log_interval"] = None  # RewardLog says when
+        cleanup.callback(_close_log, model)
         with progress_bar(f"Training {name}, seed {seed}", steps, progress) as advance:
             checkpoints = Checkpoints(steps, advance)
-            own = [callbacks] if isinstance(callbacks, BaseCallback) else callbacks
-            model.learn(steps, [checkpoints, *own], tb_log_name=f"{name}_seed_{seed}")
-        model.logger.close()
+            model.learn(steps, [checkpoints, *watchers], **logging)
         checkpoints.locals.clear()  # a cycle that would keep every task's copy of the market alive
         agent = Agent(
             algo=name,
@@ -137,7 +144,10 @@ def train(
             belief=belief,
             reference=reference_of(market),
         )
-        return replace(agent, members=(choose(agent, seed, checkpoints.kept, earlier, later),))
+        member = choose(agent, seed, checkpoints.kept, earlier, later)
+        if tensorboard is not None:
+            log_curve(model.logger, member.curve)
+        return replace(agent, members=(member,))
 
 
 def settings_for(algo: Algo, fallback: bool, options: Mapping[str, Any]) -> Settings:
@@ -154,7 +164,7 @@ def settings_for(algo: Algo, fallback: bool, options: Mapping[str, Any]) -> Sett
 
 def _exploring(recipe: Recipe, belief: Belief | None) -> Recipe:
     """The recipe, with as much noise in its actions as the belief calls for."""
-    if belief is None:
+    if belief is None or recipe.continuous is False:
         return recipe
     if issubclass(recipe.algorithm, OnPolicyAlgorithm):
         noise = {"log_std_init": math.log(belief.exploration)}
@@ -182,6 +192,11 @@ def _model(
     if "tensorboard_log" not in arguments and not arguments.get("verbose"):
         model.set_logger(Logger(None, []))  # the default one leaves a folder behind
     return model
+
+
+def _close_log(model: BaseAlgorithm) -> None:
+    if hasattr(model, "logger"):  # one that failed to start may have none
+        model.logger.close()
 
 
 def _blueprint(model: BaseAlgorithm) -> Blueprint:

@@ -79,3 +79,5 @@ class TradingOptions(TypedDict, total=False):
     """Names, functions of the bars and forecasters, in a list or under names of your own."""
     window: int
     """The rows of features in each observation (1)."""
+    flatten: bool
+    """Whether an observation is one vector (the default), or has a row for each bar."""

@@ -20,7 +20,7 @@ from goldenv.features.selection import Feature, choose
 from goldenv.market import clock
 from goldenv.market.market import Market
 from goldenv.user_code.blame import name_of
-from goldenv.validation import Count, Number, validated
+from goldenv.validation import Count, Flag, Number, validated
 
 CASH_PER_LOT_UNIT = 100_000.0
 """The default cash where a lot is several ounces: enough for dozens of lots."""
@@ -52,6 +52,7 @@ class Settings(Rules):
         default_factory=lambda: choose("default")
     )
     window: Count = 1
+    flatten: Flag = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -92,7 +93,7 @@ class Settings(Rules):
 
     def observer(self, market: Market) -> Observer:
         """What a policy sees of a market under these settings."""
-        return Observer(market, self.features, self.window, self)
+        return Observer(market, self.features, self.window, self, self.flatten)
 
     def forecasts(self, market: Market) -> dict[str, Floats]:
         """At each bar, the next log return as each forecaster among the features predicts it."""

@@ -9,8 +9,9 @@ from gymnasium import spaces
 from goldenv.backtesting.policy import DATE_IT, Caveat, Policy
 from goldenv.backtesting.run import Run
 from goldenv.backtesting.view import View
-from goldenv.backtesting.wrappers import preparation
+from goldenv.backtesting.wrappers import Shape, preparation
 from goldenv.engine.actions import Actions
+from goldenv.engine.masks import action_masks
 from goldenv.errors import PolicyError
 from goldenv.market.market import Market
 from goldenv.user_code import memory
@@ -48,15 +49,17 @@ class Model(Policy):
         )
 
     def _drive(self, model: Predictor, run: Run, end: int) -> None:
-        width = len(run.settings.observer(run.market).names)
-        prepare, frames = preparation(self.model, width)
-        actions = self._own_actions(width * frames, run.settings.actions)
+        prepare, shape = preparation(self.model, run.settings.observer(run.market).layout.shape)
+        actions = self._own_actions(shape, run.settings.actions)
         accepted = inspect.signature(model.predict).parameters
         takes_all = any(part.kind is part.VAR_KEYWORD for part in accepted.values())
+        takes_masks = "action_masks" in accepted and not actions.continuous
         extras = {"state": None, "episode_start": np.ones(1, bool), "deterministic": True}
 
         def decide(view: View) -> float:
             given = {name: value for name, value in extras.items() if takes_all or name in accepted}
+            if takes_masks:
+                given["action_masks"] = action_masks(run.books, actions)[0]
             action, state = model.predict(prepare(view.observation), **given)
             extras.update(state=state, episode_start=np.zeros(1, bool))
             try:
@@ -66,15 +69,15 @@ class Model(Policy):
 
         run.ask(decide, end)
 
-    def _own_actions(self, width: int, actions: Actions) -> Actions:
+    def _own_actions(self, shape: Shape, actions: Actions) -> Actions:
         """What its actions mean, having checked that it fits these settings."""
-        shape = (width,)
         sees = getattr(getattr(self.model, "observation_space", None), "shape", shape)
         acts = getattr(self.model, "action_space", actions.space())
         if sees != shape or (isinstance(acts, spaces.Discrete) and acts != actions.space()):
             raise PolicyError(
                 f"{self.name} expects observations of shape {sees} and actions in {acts}: "
-                "pass the features, positions and other settings that it was trained with"
+                "pass the features, window, flatten, positions and other settings that it was "
+                "trained with"
             )
         return (
             Actions(np.empty(0), actions.largest_target)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from goldenv.arrays import Array, Floats
 from goldenv.engine.records import Sight
+from goldenv.features.observer import Observer
 from goldenv.market.market import Market
 from goldenv.settings import Settings
 
@@ -113,7 +114,7 @@ class Revealer:
         return self._bars.first(self.earlier_bars + self._reached(row) + 1)
 
     def observation(self) -> Array:
-        return self._observe(self._sight)
+        return self._observer.layout.arrange(self._observe(self._observer.sight))
 
     def forecasts(self, row: int) -> dict[str, float]:
         row = self._reached(row)
@@ -127,8 +128,8 @@ class Revealer:
         return GrowingBars(self._market.whole)
 
     @cached_property
-    def _sight(self) -> Sight:
-        return self._settings.observer(self._market).sight
+    def _observer(self) -> Observer:
+        return self._settings.observer(self._market)
 
     @cached_property
     def _forecasts(self) -> dict[str, Floats]:

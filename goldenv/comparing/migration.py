@@ -16,7 +16,7 @@ ARCHIVE = "format-1"
 """Keeps all that the folder held, since today's baselines and verdict give other results."""
 _VERSION = "0.1.0"
 _LATER_FEATURES = ("channels", "regime", "risk", "bar_shape", "dates", "related_trends")
-_LATER_SETTINGS = ("volatility_model",)
+_LATER_SETTINGS = ("volatility_model", "flatten")
 
 
 def upgrade(folder: Path, market: Market, settings: Settings, plan: Plan, training_id: str) -> None:

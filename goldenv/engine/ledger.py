@@ -30,7 +30,7 @@ def settle(account: Account, terms: Terms, step: Step, order: Order, fills: Arra
     if _worth(account, opening) <= ruin:
         _close(account, terms, step, opening, Reason.RUIN, fills)
     elif not math.isnan(order.target):
-        _execute(account, terms, step, order, fills)
+        execute(account, terms, step, order, fills)
     _finance(account, terms, step)
 
     if has_exits:
@@ -77,7 +77,7 @@ def _worth(account: Account, price: float) -> float:
 
 
 @inlined
-def _execute(account: Account, terms: Terms, step: Step, order: Order, fills: Array | None) -> None:
+def execute(account: Account, terms: Terms, step: Step, order: Order, fills: Array | None) -> None:
     """Trade to the order's target, unless it is unchanged and exposure is still within the band."""
     if account.barred_side != 0:
         if is_barred(account, order):

@@ -8,13 +8,14 @@ import pandas as pd
 
 from goldenv.arrays import Array
 from goldenv.compiled import entry_point
-from goldenv.engine import stepping
+from goldenv.engine import masks, stepping
 from goldenv.engine.accounts import ONLY_ACCOUNT, Accounts
+from goldenv.engine.actions import Actions
 from goldenv.engine.custom_reward import CustomReward
 from goldenv.engine.records import IDLE, RUINED, RUNNING, TRUNCATED
 from goldenv.envs.trail import Trail
 from goldenv.errors import check_choice
-from goldenv.features.observer import observation_space
+from goldenv.features.observer import Observer
 from goldenv.market.loading import MarketLike, as_market
 from goldenv.options import TradingOptions
 from goldenv.settings import Settings
@@ -32,6 +33,7 @@ class GoldTradingEnv(gymnasium.Env[Array, Any]):
 
     ## Observation Space
     Features of the bars so far, then the position. `observation_names` names each column.
+    With `flatten=False` there is a row for each bar of the `window`, oldest first.
 
     ## Rewards
     The log return of equity after all costs, unless `reward` names another.
@@ -60,12 +62,13 @@ class GoldTradingEnv(gymnasium.Env[Array, Any]):
         self.render_mode = render_mode
         self.settings = Settings.of(options)
         self.market = as_market(market)
-        self._actions = self.settings.actions
+        self._actions = self._offered_actions()
         self._accounts = Accounts(self.market, self.settings, 1, episode_length)
         self._accounts.check_lots(self._actions)
-        observer = self.settings.observer(self.market)
-        self.observation_names = observer.names
-        self.observation_space = observation_space(observer.names, self.settings.features)
+        observer = self._observer()
+        self._layout = observer.layout
+        self.observation_names = self._layout.names
+        self.observation_space = self._layout.space(self.settings.features)
         self.action_space = self._actions.space()
         self._trail = Trail(self.market)
         reward = self.settings.reward
@@ -77,8 +80,16 @@ class GoldTradingEnv(gymnasium.Env[Array, Any]):
         self._blank = np.zeros(len(observer.names), np.float32)
         discrete = range(len(self._actions.menu))
         self._known_targets = {action: self._actions.target(action) for action in discrete}
-        self._is_plain = render_mode is None and self._custom_reward is None
+        self._is_plain = (
+            render_mode is None and self._custom_reward is None and self._layout.flatten
+        )
         self._bind()
+
+    def _offered_actions(self) -> Actions:
+        return self.settings.actions
+
+    def _observer(self) -> Observer:
+        return self.settings.observer(self.market)
 
     def _bind(self) -> None:
         self._step = entry_point(stepping.step_one, self._books, self._sight, 0.0, self._blank)
@@ -107,7 +118,8 @@ class GoldTradingEnv(gymnasium.Env[Array, Any]):
         self._accounts.restart(ONLY_ACCOUNT)
         self._trail.start(int(accounts["row"][0]), self.settings.cash)
         info = {"equity": float(self.settings.cash), "position": 0.0}
-        return self._accounts.observe(self._sight, ONLY_ACCOUNT)[0], info
+        observation = self._accounts.observe(self._sight, ONLY_ACCOUNT)[0]
+        return self._layout.arrange(observation), info
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         try:
@@ -121,12 +133,22 @@ class GoldTradingEnv(gymnasium.Env[Array, Any]):
                 raise gymnasium.error.ResetNeeded("call reset before step: no episode is running")
             self._accounts.warn_if_stranded(self._actions, ONLY_ACCOUNT)
         if not self._is_plain:
+            observation = self._layout.arrange(observation)
             if self.render_mode:
                 self._trail.add(equity, position)
             if self._custom_reward:
                 reward = float(self._custom_reward(self._books, ONLY_ACCOUNT)[0])
         info = {"equity": equity, "position": position}
         return observation, reward, status == RUINED, status == TRUNCATED, info
+
+    def action_masks(self) -> Array:
+        """Say which actions the ledger would carry out, as sb3-contrib's `MaskablePPO` asks.
+
+        Returns:
+            For each action, False if its side is barred or its size is below one lot. They are
+            never all False.
+        """
+        return np.asarray(masks.action_masks(self._books, self._actions)[0])
 
     def render(self) -> Any:
         if self.render_mode is None:

@@ -10,13 +10,13 @@ from gymnasium.vector.utils import batch_space
 
 from goldenv.arrays import Array, Floats
 from goldenv.compiled import entry_point
-from goldenv.engine import stepping
+from goldenv.engine import masks, stepping
 from goldenv.engine.accounts import Accounts
 from goldenv.engine.custom_reward import CustomReward
 from goldenv.engine.records import IDLE, RUNNING
 from goldenv.envs.single import STREAMS
 from goldenv.errors import SettingError
-from goldenv.features.observer import Observer, observation_space
+from goldenv.features.observer import Observer
 from goldenv.market.loading import MarketLike, as_market
 from goldenv.options import TradingOptions
 from goldenv.settings import Settings
@@ -60,8 +60,10 @@ class GoldTradingVectorEnv(VectorEnv[Array, Any, Array]):
         self._accounts.check_lots(self._actions)
         observer = self._observer()
         self._sight = observer.sight
-        self.observation_names = observer.names
-        self.single_observation_space = observation_space(observer.names, self.settings.features)
+        self._layout = observer.layout
+        self._flat_width = len(observer.names)
+        self.observation_names = self._layout.names
+        self.single_observation_space = self._layout.space(self.settings.features)
         self.single_action_space = self._actions.space()
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
@@ -84,7 +86,7 @@ class GoldTradingVectorEnv(VectorEnv[Array, Any, Array]):
         self._ended = np.flatnonzero(accounts["status"] != RUNNING)
         mask = np.ones(self.num_envs, bool)
         info = _info(accounts["equity"].copy(), accounts["position"].copy(), mask)
-        return self._accounts.observe(self._sight, self._everyone), info
+        return self._observe(self._everyone), info
 
     def step(self, actions: Any) -> tuple[Array, Floats, Array, Array, Info]:
         targets = self._actions.targets(actions, self.num_envs)
@@ -105,16 +107,22 @@ class GoldTradingVectorEnv(VectorEnv[Array, Any, Array]):
             self._accounts.warn_if_stranded(self._actions, self._ended)
         self._reward(outcomes.rewards, restarting)
 
+        observations = self._layout.arrange(outcomes.observations)
         info = _info(outcomes.equities, outcomes.positions, np.ones(self.num_envs, bool))
         if len(self._ended) and self._mode is AutoresetMode.SAME_STEP:
-            self._restart_now(self._ended, outcomes.observations, info)
-        return (
-            outcomes.observations,
-            outcomes.rewards,
-            outcomes.terminated,
-            outcomes.truncated,
-            info,
-        )
+            self._restart_now(self._ended, observations, info)
+        return observations, outcomes.rewards, outcomes.terminated, outcomes.truncated, info
+
+    def action_masks(self) -> Array:
+        """Say which actions the ledger would carry out.
+
+        Returns:
+            A row for each copy, as `GoldTradingEnv.action_masks` gives it.
+        """
+        return masks.action_masks(self._accounts.books, self._actions)
+
+    def _observe(self, chosen: Array) -> Array:
+        return self._layout.arrange(self._accounts.observe(self._sight, chosen))
 
     def _observer(self) -> Observer:
         return self.settings.observer(self.market)
@@ -143,7 +151,7 @@ class GoldTradingVectorEnv(VectorEnv[Array, Any, Array]):
         """Fresh arrays, since callers keep what they are given."""
         count = self.num_envs
         return stepping.Outcomes(
-            observations=np.empty((count, len(self.observation_names)), np.float32),
+            observations=np.empty((count, self._flat_width), np.float32),
             rewards=np.empty(count),
             equities=np.empty(count),
             positions=np.empty(count),
@@ -163,7 +171,7 @@ class GoldTradingVectorEnv(VectorEnv[Array, Any, Array]):
             "_final_info": mask,
         }
         self._accounts.restart(ended)
-        observations[ended] = self._accounts.observe(self._sight, ended)
+        observations[ended] = self._observe(ended)
         info["equity"][ended] = self.settings.cash
         info["position"][ended] = 0.0
         self._ended = _NOBODY

@@ -6,10 +6,13 @@ import pytest
 import torch
 from stable_baselines3 import A2C
 from stable_baselines3.common.callbacks import StopTrainingOnMaxEpisodes
+from stable_baselines3.common.vec_env import VecMonitor
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import goldenv
 from goldenv import agents, backtest, simulate
 from goldenv.agents.networks import MEMORY, opinions
+from goldenv.agents.recipes import RECIPES
 from goldenv.errors import AgentError, GoldenvWarning, SettingError
 
 TRAIN, TEST = simulate.known_market("trend", 900).market.split(2 / 3)
@@ -90,6 +93,48 @@ def test_users_bring_algorithms_settings_callbacks_and_tensorboard(tmp_path):
     assert (agent.algo, stopper.model.gamma, stopper.model.n_envs) == ("mine", 0.5, 4)
     assert agent.members[0].weights["action_net.weight"].shape == (1, 3)
     assert list(tmp_path.glob("mine_seed_0*/events*"))
+
+
+def curves(folder):
+    log = EventAccumulator(str(folder)).Reload()
+    return {tag: {e.step: e.value for e in log.Scalars(tag)} for tag in log.Tags()["scalars"]}
+
+
+@pytest.mark.parametrize("algo", ["ppo", "a2c", "dqn", "maskable_ppo"])
+def test_a_short_training_logs_rewards_and_curves_and_learns_the_same(algo, tmp_path):
+    agent = agents.train(TRAIN, algo, steps=6000, tensorboard=tmp_path)
+    logged = curves(tmp_path / f"{algo}_seed_0_1")
+    envs = RECIPES[algo].envs
+    assert logged["rollout/ep_len_mean"] == {s: s / envs for s in logged["rollout/ep_rew_mean"]}
+    step, reward = min(logged["rollout/ep_rew_mean"].items())
+    assert logged["rollout/step_rew_mean"][step] * step / envs == pytest.approx(reward, abs=1e-4)
+    for span in ("training", "validation"):
+        expected = {point["steps"]: point[span] for point in agent.members[0].curve}
+        assert logged[f"sharpe/{span}"] == pytest.approx(expected)
+    assert np.array_equal(weights(agent), weights(agents.train(TRAIN, algo, steps=6000)))
+
+
+def test_trainings_that_share_a_folder_log_apart(tmp_path):
+    for length in (3, 5):
+        agents.train(TRAIN, steps=1, episode_length=length, tensorboard=tmp_path)
+    lengths = [curves(folder)["rollout/ep_len_mean"] for folder in sorted(tmp_path.iterdir())]
+    assert lengths == [{4096: 3}, {4096: 5}]
+
+
+def test_the_vec_env_reports_episodes_as_a_monitor_does_in_infos_of_their_own():
+    plain = agents.GoldVecEnv(TRAIN, 3, episode_length=4)
+    monitored = VecMonitor(agents.GoldVecEnv(TRAIN, 3, episode_length=4))
+    for envs in (plain, monitored):
+        envs.seed(0)
+        envs.reset()
+    for step in range(1, 9):
+        infos = plain.step(np.arange(3))[3]
+        assert len(set(map(id, infos))) == 3
+        for info, expected in zip(infos, monitored.step(np.arange(3))[3], strict=True):
+            assert ("episode" in info) == (step % 4 == 0)
+            if info:
+                assert info["episode"]["l"] == 4
+                assert info["episode"]["r"] == pytest.approx(expected["episode"]["r"], abs=1e-7)
 
 
 def test_misuse_does_not_pass_as_an_ordinary_result():
