@@ -117,6 +117,7 @@ def test_the_stable_baselines_adapter_matches_its_own_loop():
         (*own, infos), (*expected, expected_infos) = ours.step(actions), theirs.step(actions)
         np.testing.assert_equal(own, expected)
         if own[2].all():
+            assert [info.pop("episode")["l"] for info in infos] == [4, 4, 4]
             np.testing.assert_equal(infos, expected_infos)
     assert not ours.has_attr("unheard_of")
 
