@@ -66,5 +66,9 @@ def replay(
 ) -> Backtest:
     """The same decisions under other settings, or at other prices on the same bars."""
     run = Run(market or result.market, settings or result.settings, result.name)
-    run.follow(result.targets.to_numpy())
+    targets = result.targets.to_numpy()
+    for handover in result.handovers:
+        run.follow(targets[run.row : handover.row])
+        run.hand_over(handover.options)
+    run.follow(targets[run.row :])
     return conclude(run)

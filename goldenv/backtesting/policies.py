@@ -1,7 +1,7 @@
 """Users' policies: functions of the view or of all the bars, Series, and dated ones."""
 
 from collections.abc import Callable
-from typing import Any, SupportsFloat, TypeAlias
+from typing import Any, Protocol, SupportsFloat, TypeAlias, runtime_checkable
 
 import numpy as np
 import pandas as pd
@@ -39,6 +39,15 @@ PolicyLike: TypeAlias = (
 """All that `backtest` can run. The last kind is a class, made afresh for each run."""
 
 
+@runtime_checkable
+class _Learner(Protocol):
+    """How to know a learner, whose class belongs to a later layer."""
+
+    def bound(self, name: str, trading: Any) -> object: ...
+
+    def ingredients(self) -> object: ...
+
+
 class Vectorized(Policy):
     """A function from all the bars to all the targets. Make one with `vectorized`."""
 
@@ -52,13 +61,18 @@ class Vectorized(Policy):
         return self.function(bars)
 
     def drive(self, run: Run, end: int) -> None:
+        run.follow(self.all_targets(run.market, run.name, checked=True)[run.row : end])
+
+    def all_targets(self, market: Market, name: str, *, checked: bool) -> Floats:
+        values = lookahead.causal_values if checked else _unchecked_values
+
         def targets_on(whole: Market) -> Floats:
-            frame = lookahead.causal_values(f"policy {run.name}", self.function, whole)
+            frame = values(f"policy {name}", self.function, whole)
             if frame.shape[1] != 1:
-                raise PolicyError(f"policy {run.name} returned {frame.shape[1]} columns, not one")
+                raise PolicyError(f"policy {name} returned {frame.shape[1]} columns, not one")
             return _flat_while_warming(frame.to_numpy()[:, 0])
 
-        run.follow(run.market.with_history(targets_on)[run.row : end])
+        return market.with_history(targets_on)
 
     def caveat(self, market: Market) -> Caveat | None:
         return caveat_of_carried(self.function)
@@ -106,7 +120,7 @@ class _OnView(Policy):
         return caveat_of_carried(self.function)
 
 
-class _Dated(Policy):
+class Dated(Policy):
     """A policy, with the user's word for the last bar that went into it."""
 
     def __init__(self, policy: Policy, until: Time) -> None:
@@ -118,6 +132,9 @@ class _Dated(Policy):
 
     def drive(self, run: Run, end: int) -> None:
         self.policy.drive(run, end)
+
+    def all_targets(self, market: Market, name: str, *, checked: bool) -> Floats | None:
+        return self.policy.all_targets(market, name, checked=checked)
 
     def options(self) -> dict[str, Any]:
         return self.policy.options()
@@ -178,13 +195,18 @@ def fitted(policy: PolicyLike, until: Time) -> Policy:
         >>> goldenv.backtest(policy, test).verified
         True
     """
-    return _Dated(as_policy(policy), until)
+    return Dated(as_policy(policy), until)
 
 
 def as_policy(policy: object) -> Policy:
     """Bring anything that is `PolicyLike` to the one interface."""
     if isinstance(policy, Policy):
         return policy
+    if isinstance(policy, _Learner):
+        raise PolicyError(
+            "a learner is not a policy until it is fitted: pass it to goldenv.compare, which fits "
+            "it on the bars before each fold"
+        )
     if isinstance(policy, str):
         check_choice("baseline", policy, BASELINES)
         return Baseline(policy)
@@ -202,7 +224,13 @@ def as_policy(policy: object) -> Policy:
     )
 
 
+def _unchecked_values(what: str, function: lookahead.BarsFunction, market: Market) -> pd.DataFrame:
+    with memory.afresh(function):
+        return lookahead._call(what, function, market.joined.copy())
+
+
 def _flat_while_warming(targets: Floats) -> Floats:
     """NaNs before the first target mean that it lacks history. Any others are errors."""
-    first_target = np.argmax(~np.isnan(targets))
-    return np.where(np.arange(len(targets)) < first_target, 0.0, targets)
+    filled = targets.copy()
+    filled[: np.argmax(~np.isnan(targets))] = 0
+    return filled

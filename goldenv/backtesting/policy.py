@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
-from goldenv.arrays import Array
+from goldenv.arrays import Array, Floats
 from goldenv.backtesting.run import Run
 from goldenv.features import lookahead
 from goldenv.market.market import Market
@@ -31,6 +31,10 @@ class Policy(ABC):
     @abstractmethod
     def drive(self, run: Run, end: int) -> None:
         """Decide the bars from `run.row` to `end - 1`."""
+
+    def all_targets(self, market: Market, name: str, *, checked: bool) -> Floats | None:
+        """Every bar's target, if it works them out at once. They may peek unless `checked`."""
+        return None
 
     def options(self) -> dict[str, Any]:
         """The settings that it brings, which a caller may override."""

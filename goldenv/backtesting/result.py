@@ -9,7 +9,7 @@ import pandas as pd
 
 from goldenv.arrays import Array, Floats
 from goldenv.backtesting import metrics
-from goldenv.backtesting.run import Run
+from goldenv.backtesting.run import Handover, Run
 from goldenv.drawing import Panels
 from goldenv.engine.records import Reason
 from goldenv.market import clock
@@ -58,6 +58,8 @@ class Backtest:
     """Whether it lost all of its equity, and stopped."""
     maybe_in_sample: bool = False
     """Whether a model in the policy may have been fitted on these bars."""
+    handovers: tuple[Handover, ...] = ()
+    """Each row from which a fold's policy put its own options in place of those in `settings`."""
 
     @property
     def returns(self) -> pd.Series:
@@ -91,12 +93,7 @@ def conclude(run: Run) -> Backtest:
     """The record of a run that has decided every bar."""
     market = run.market
     account = run.account
-    steps = run.books.steps
-    last_row = int(account["row"])
-    equity = run.log.marks["equity"].copy()
-    equity[last_row:] = equity[last_row]  # a ruined account stopped early
-    excess = metrics.simple_returns(equity) - (steps["cash_rate"] * steps["years"])[:-1]
-    excess[last_row:] = 0
+    equity, excess = earnings(run)
     excess[market.holes] = 0  # years of moves in one step would swamp every statistic
 
     fills = run.log.fills[: account["fill_count"]]
@@ -114,7 +111,7 @@ def conclude(run: Run) -> Backtest:
     return Backtest(
         name=run.name,
         market=market,
-        settings=run.settings,
+        settings=run.common_settings,
         equity=pd.Series(equity, market.index, name="equity"),
         targets=pd.Series(run.log.orders["target"], market.index, name="target"),
         positions=pd.Series(run.log.marks["position"], market.index, name="position"),
@@ -125,7 +122,19 @@ def conclude(run: Run) -> Backtest:
         notes=_notes(run, fills),
         verified=True,
         ruined=run.ruined,
+        handovers=tuple(run.handovers),
     )
+
+
+def earnings(run: Run) -> tuple[Floats, Floats]:
+    """The equity at each close, and each step's return less the cash rate's."""
+    steps = run.books.steps
+    last_row = int(run.account["row"])
+    equity = run.log.marks["equity"].copy()
+    equity[last_row:] = equity[last_row]  # a ruined account stopped early
+    excess = metrics.simple_returns(equity) - (steps["cash_rate"] * steps["years"])[:-1]
+    excess[last_row:] = 0
+    return equity, excess
 
 
 def _trades(fills: Array, market: Market) -> pd.DataFrame:

@@ -1,8 +1,10 @@
 """A run: one account moving through a market, with a log of all that it does."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from numbers import Real
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +13,10 @@ from goldenv.backtesting.view import HINT, Revealer, View
 from goldenv.compiled import entry_point
 from goldenv.engine import playing
 from goldenv.engine.accounts import ONLY_ACCOUNT, Accounts
+from goldenv.engine.exits import arm_stops
 from goldenv.engine.records import FILL, MARK, ORDER, RUINED, Log, Sight
+from goldenv.engine.risk import sizing_volatility
+from goldenv.engine.rules import BROKER, STOPS
 from goldenv.errors import GoldenvError, PolicyError
 from goldenv.market import clock
 from goldenv.market.market import Market
@@ -21,6 +26,21 @@ from goldenv.user_code.blame import failure
 MOST_FILLS_A_BAR = 4
 """A stop at a gap, an order, a stop inside the bar, and ruin."""
 _NUMBERS = (float, int)
+_STOP_OPTIONS = (*STOPS, "stop_unit", "cooldown")
+_SIZING_OPTIONS = ("volatility_target", "volatility_model")
+
+
+class Handover(NamedTuple):
+    """The bar from which a run traded under a policy's own options."""
+
+    row: int
+    options: Mapping[str, Any]
+
+
+def with_own(settings: Settings, options: Mapping[str, Any]) -> Settings:
+    """`settings` with a policy's own options, apart from any of the broker's terms."""
+    own = {name: value for name, value in options.items() if name not in BROKER}
+    return replace(settings, **own) if own else settings
 
 
 class Run:
@@ -28,7 +48,11 @@ class Run:
 
     def __init__(self, market: Market, settings: Settings, name: str = "policy") -> None:
         self.market = market
+        self.common_settings = settings
+        """Those that it was given."""
         self.settings = settings
+        """Those in force: the common ones, with the options of the latest handover."""
+        self.handovers: list[Handover] = []
         self.name = name
         self.row = 0
         """The next bar to decide."""
@@ -41,7 +65,6 @@ class Run:
             fills=np.empty(MOST_FILLS_A_BAR * len(market), FILL),
         )
         self.log.marks["equity"][0] = settings.cash
-        self._largest_target = min(settings.leverage, 1e300)  # finite, even with no limit
 
     @property
     def account(self) -> Record:
@@ -50,6 +73,46 @@ class Run:
     @property
     def ruined(self) -> bool:
         return bool(self.account["status"] == RUINED)
+
+    @property
+    def _largest_target(self) -> float:
+        return min(self.settings.leverage, 1e300)  # finite, even with no limit
+
+    def hand_over(self, options: Mapping[str, Any]) -> None:
+        """Trade the next bars under a policy's own options, in place of the last policy's.
+
+        If the stops change, they are measured afresh from this close, and no side stays barred.
+        """
+        before = self.settings
+        self.settings = with_own(self.common_settings, options)
+        if self.settings is before:
+            return
+        self.handovers.append(Handover(self.row, options))
+        self.books.terms[:] = self.settings.terms()
+        if _differ(before, self.settings, _SIZING_OPTIONS):
+            self.books.steps["sizing"] = self._sizing()
+        if _differ(before, self.settings, _STOP_OPTIONS):
+            self._rearm_stops()
+
+    def _sizing(self) -> Floats | float:
+        target = self.settings.volatility_target
+        if not target:
+            return 1.0
+        return target / sizing_volatility(self.market, self.settings.volatility_model)
+
+    def _rearm_stops(self) -> None:
+        account = self.account
+        step = self.books.steps[account["row"]]
+        arm_stops(account, self.books.terms[0], step, step["close"])
+        account["barred_side"] = 0
+        account["orders_to_ignore"] = 0
+
+    def restart(self, row: int) -> None:
+        """Open a fresh account at `row`. The log keeps nothing of use about earlier bars."""
+        self._accounts.restart(ONLY_ACCOUNT)
+        self.handovers.clear()
+        self.log.marks["equity"][: row + 1] = self.settings.cash
+        self.start_at(row, exposure=0)
 
     def start_at(self, row: int, exposure: float) -> None:
         """Begin at a later bar, holding this fraction of equity, bought at its close."""
@@ -118,3 +181,7 @@ class Run:
             f"policy {self.name} gave {value!r:.60} at {clock.show(self.market.index[row])}: "
             f"a target must be a finite number{within}"
         )
+
+
+def _differ(one: Settings, other: Settings, names: tuple[str, ...]) -> bool:
+    return any(getattr(one, name) != getattr(other, name) for name in names)
