@@ -1,0 +1,1 @@
+"""Sweeps: choosing a rule's parameters on the bars before each fold."""
