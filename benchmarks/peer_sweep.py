@@ -1,5 +1,6 @@
 """vectorbt's side of sweep.py. It runs in the peers' own environment."""
 
+import gc
 import json
 import resource
 import sys
@@ -21,9 +22,10 @@ def sharpe_ratios(close, lengths):
 if __name__ == "__main__":
     request = json.load(sys.stdin)
     close = pd.Series(np.array(request["close"]))
-    sharpe_ratios(close[:1000], request["lengths"][:3])  # so that compiling is not timed
-    began = time.process_time()
-    count = len(sharpe_ratios(close, request["lengths"]))
-    seconds = time.process_time() - began
+    for _ in range(2):  # the first run compiles
+        began = time.process_time()
+        count = len(sharpe_ratios(close, request["lengths"]))
+        seconds = time.process_time() - began
+        gc.collect()
     gigabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     print(json.dumps({"rules": count, "seconds": seconds, "gigabytes": gigabytes}))

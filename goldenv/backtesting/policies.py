@@ -61,18 +61,20 @@ class Vectorized(Policy):
         return self.function(bars)
 
     def drive(self, run: Run, end: int) -> None:
-        run.follow(self.all_targets(run.market, run.name, checked=True)[run.row : end])
+        run.follow(self.all_targets(run.market, run.name)[run.row : end])
 
-    def all_targets(self, market: Market, name: str, *, checked: bool) -> Floats:
-        values = lookahead.causal_values if checked else _unchecked_values
-
+    def all_targets(self, market: Market, name: str) -> Floats:
         def targets_on(whole: Market) -> Floats:
-            frame = values(f"policy {name}", self.function, whole)
-            if frame.shape[1] != 1:
-                raise PolicyError(f"policy {name} returned {frame.shape[1]} columns, not one")
-            return _flat_while_warming(frame.to_numpy()[:, 0])
+            return _as_targets(
+                lookahead.causal_values(f"policy {name}", self.function, whole), name
+            )
 
         return market.with_history(targets_on)
+
+    def unchecked_targets(self, bars: pd.DataFrame, name: str) -> Floats:
+        own_bars = bars.copy(deep=False)  # pandas copies a column if the function writes to it
+        with memory.afresh(self.function):
+            return _as_targets(lookahead._call(f"policy {name}", self.function, own_bars), name)
 
     def caveat(self, market: Market) -> Caveat | None:
         return caveat_of_carried(self.function)
@@ -133,8 +135,11 @@ class Dated(Policy):
     def drive(self, run: Run, end: int) -> None:
         self.policy.drive(run, end)
 
-    def all_targets(self, market: Market, name: str, *, checked: bool) -> Floats | None:
-        return self.policy.all_targets(market, name, checked=checked)
+    def all_targets(self, market: Market, name: str) -> Floats | None:
+        return self.policy.all_targets(market, name)
+
+    def unchecked_targets(self, bars: pd.DataFrame, name: str) -> Floats | None:
+        return self.policy.unchecked_targets(bars, name)
 
     def options(self) -> dict[str, Any]:
         return self.policy.options()
@@ -224,13 +229,13 @@ def as_policy(policy: object) -> Policy:
     )
 
 
-def _unchecked_values(what: str, function: lookahead.BarsFunction, market: Market) -> pd.DataFrame:
-    with memory.afresh(function):
-        return lookahead._call(what, function, market.joined.copy())
+def _as_targets(frame: pd.DataFrame, name: str) -> Floats:
+    if frame.shape[1] != 1:
+        raise PolicyError(f"policy {name} returned {frame.shape[1]} columns, not one")
+    return _flat_while_warming(frame.to_numpy()[:, 0])
 
 
 def _flat_while_warming(targets: Floats) -> Floats:
     """NaNs before the first target mean that it lacks history. Any others are errors."""
-    filled = targets.copy()
-    filled[: np.argmax(~np.isnan(targets))] = 0
-    return filled
+    first_target = np.argmax(~np.isnan(targets))
+    return np.append(np.zeros(first_target), targets[first_target:]) if first_target else targets

@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
+import pandas as pd
+
 from goldenv.arrays import Array, Floats
 from goldenv.backtesting.run import Run
 from goldenv.features import lookahead
@@ -32,8 +34,12 @@ class Policy(ABC):
     def drive(self, run: Run, end: int) -> None:
         """Decide the bars from `run.row` to `end - 1`."""
 
-    def all_targets(self, market: Market, name: str, *, checked: bool) -> Floats | None:
-        """Every bar's target, if it works them out at once. They may peek unless `checked`."""
+    def all_targets(self, market: Market, name: str) -> Floats | None:
+        """Every bar's target, if it works them out at once. `name` is for messages."""
+        return None
+
+    def unchecked_targets(self, bars: pd.DataFrame, name: str) -> Floats | None:
+        """The same for a market's `whole.joined`, without the costly check for look-ahead."""
         return None
 
     def options(self) -> dict[str, Any]:

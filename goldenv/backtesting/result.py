@@ -128,11 +128,10 @@ def conclude(run: Run) -> Backtest:
 
 def earnings(run: Run) -> tuple[Floats, Floats]:
     """The equity at each close, and each step's return less the cash rate's."""
-    steps = run.books.steps
     last_row = int(run.account["row"])
     equity = run.log.marks["equity"].copy()
     equity[last_row:] = equity[last_row]  # a ruined account stopped early
-    excess = metrics.simple_returns(equity) - (steps["cash_rate"] * steps["years"])[:-1]
+    excess = metrics.simple_returns(equity) - run.cash_returns
     excess[last_row:] = 0
     return equity, excess
 

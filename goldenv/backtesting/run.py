@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import cached_property
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -73,6 +74,12 @@ class Run:
     @property
     def ruined(self) -> bool:
         return bool(self.account["status"] == RUINED)
+
+    @cached_property
+    def cash_returns(self) -> Floats:
+        """What idle cash earns in each step."""
+        steps = self.books.steps[:-1]
+        return np.asarray(steps["cash_rate"] * steps["years"])
 
     @property
     def _largest_target(self) -> float:

@@ -4,6 +4,8 @@ import functools
 from collections.abc import Callable
 from typing import Any, Self
 
+import pandas as pd
+
 from goldenv.arrays import Array, Floats
 from goldenv.backtesting.policies import Dated, as_policy
 from goldenv.backtesting.policy import Caveat, Policy, caveat_of_carried
@@ -24,8 +26,6 @@ class Rule(Policy):
     ) -> None:
         self.name = name
         self.observes = policy.observes
-        self.checked = True
-        """Whether its targets are checked for look-ahead, as they must be before it trades."""
         self._policy = policy
         self._maker = maker
         self._options = options
@@ -51,9 +51,15 @@ class Rule(Policy):
         except GoldenvError as error:
             raise PolicyError(f"making policy {name}: {error}") from None
 
+    def skip_check(self, market: Market, bars: pd.DataFrame) -> None:
+        """Let it run on this market, whose `whole.joined` is `bars`, even if it looks ahead."""
+        targets = self._policy.unchecked_targets(bars, self.name)
+        self._targets = None if targets is None else targets[-len(market) :]
+        self._market = market
+
     def drive(self, run: Run, end: int) -> None:
         if run.market is not self._market:
-            self._targets = self._policy.all_targets(run.market, self.name, checked=self.checked)
+            self._targets = self._policy.all_targets(run.market, self.name)
             self._market = run.market
         if self._targets is None:
             self._policy.drive(run, end)

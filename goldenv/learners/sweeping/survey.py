@@ -90,11 +90,12 @@ def survey(
         by_opening.setdefault(stretch.opened, []).append(place)
     sums = np.full((len(numbers), len(stretches), 2), np.nan)
     run = Run(market, settings)  # laying the market out costs more than trading a rule
+    bars = market.whole.joined
     for own_sums, number in zip(sums, numbers, strict=True):
         rule = rule_for(number)
         if rule is None:
             continue
-        rule.checked = False
+        rule.skip_check(market, bars)
         for opened, places in by_opening.items():
             end = max(stretches[place].steps.stop for place in places)
             excess = _excess_returns(rule, run, opened, end)
