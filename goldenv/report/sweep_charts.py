@@ -86,7 +86,7 @@ def heat_map(summary: SweepSummary) -> Spec:
         "type": "heatmap",
         "x": column_labels,
         "y": row_labels,
-        "z": np.where(cells.isna(), None, cells).tolist(),  # type: ignore[call-overload]
+        "z": cells.astype(object).where(cells.notna(), None).to_numpy().tolist(),
         "zmid": 0,
         "colorscale": _SCALE,
         "colorbar": {"title": {"text": "Sharpe"}, "thickness": 12},

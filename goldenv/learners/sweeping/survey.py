@@ -32,7 +32,7 @@ class Stretch(NamedTuple):
     """Those among them that cross a hole in the data and are left out, counted from the first."""
 
     @property
-    def count(self) -> int:
+    def length(self) -> int:
         return int(self.steps.stop - self.steps.start - len(self.holes))
 
     def sums(self, excess: Floats) -> tuple[float, float]:

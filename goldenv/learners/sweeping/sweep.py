@@ -59,7 +59,7 @@ class Sweep(Chooser[SweepSummary]):
                 "returned None for every combination"
             )
         sums, squares = surveyed[numbers].T  # each has a row for each stretch
-        counts = np.array([stretch.count for stretch in Stretches.of(market, folds).all])
+        counts = np.array([stretch.length for stretch in Stretches.of(market, folds).all])
         training = slice(len(folds))
         blocks = slice(len(folds), None)
 
