@@ -2,13 +2,14 @@
 
 import contextlib
 import copy
+import inspect
 import math
 import os
 import random
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Annotated, Any, Unpack
+from typing import Annotated, Any, Unpack, get_type_hints
 
 import numpy as np
 import torch
@@ -37,7 +38,7 @@ from goldenv.options import TradingOptions
 from goldenv.progress import progress as progress_bar
 from goldenv.settings import Settings
 from goldenv.user_code import memory
-from goldenv.validation import Count, Flag, Number, Whole, checked
+from goldenv.validation import Count, Flag, Number, Whole, checked, validated
 
 MIN_BARS = 100
 EPISODE_LENGTH = 256
@@ -148,6 +149,13 @@ def train(
         if tensorboard is not None:
             log_curve(model.logger, member.curve)
         return replace(agent, members=(member,))
+
+
+def check_training_options(options: Mapping[str, Any]) -> None:
+    """Refuse any value that `train` would refuse, without training."""
+    hints = get_type_hints(inspect.unwrap(train), include_extras=True)
+    for name, value in options.items():
+        validated(name, value, hints[name])
 
 
 def settings_for(algo: Algo, fallback: bool, options: Mapping[str, Any]) -> Settings:

@@ -8,6 +8,8 @@ from .backtesting.policies import vectorized as vectorized
 from .backtesting.result import Backtest as Backtest
 from .backtesting.view import View as View
 from .comparing.compare import compare as compare
+from .comparing.saved import SavedStudy as SavedStudy
+from .comparing.saved import load_study as load_study
 from .comparing.study import Study as Study
 from .engine.costs import Costs as Costs
 from .engine.custom_reward import Transition as Transition
@@ -18,6 +20,11 @@ from .errors import GoldenvWarning as GoldenvWarning
 from .errors import LookAheadError as LookAheadError
 from .errors import PolicyError as PolicyError
 from .errors import SettingError as SettingError
+from .features.table import feature_table as feature_table
+from .learners.custom import learner as learner
+from .learners.learner import Learner as Learner
+from .learners.supervised import supervised as supervised
+from .learners.sweeping.sweep import sweep as sweep
 from .market.loading import load_market as load_market
 from .market.market import Market as Market
 from .monitoring.health import Health as Health
@@ -27,6 +34,7 @@ from .monitoring.signals import signal as signal
 from .options import TradingOptions as TradingOptions
 from .study.accuracy import ForecastReport as ForecastReport
 from .study.accuracy import forecast as forecast
+from .study.difference import Difference as Difference
 from .study.plan import StudyOptions as StudyOptions
 from .study.verdict import Verdict as Verdict
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import uuid
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
@@ -45,3 +46,8 @@ def _encodable(value: object) -> object:
     if isinstance(value, _ArrayOrScalar):
         return value.tolist()
     return getattr(value, "__name__", str(value))
+
+
+def safe_name(name: str) -> str:
+    """A user's name for something, as a name that any file system takes."""
+    return re.sub(r"[^\w-]", "_", name)[:50]

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Unpack
 
 from goldenv.backtesting.policies import PolicyLike, as_policy
-from goldenv.backtesting.policy import Policy
+from goldenv.backtesting.policy import Caveat, Policy
 from goldenv.backtesting.result import Backtest, conclude
 from goldenv.backtesting.run import Run
 from goldenv.errors import GoldenvWarning
@@ -47,7 +47,11 @@ def annotated_record(policy: Policy, market: Market, settings: Settings, name: s
         note = f"{unfilled:,} of its orders were too small for one lot: raise cash (--set cash=)."
         result.notes.append(note)
         warnings.warn(f"{name}: {note}", GoldenvWarning, stacklevel=3)
-    caveat = policy.caveat(market) or policy.caveat_of_features(settings)
+    return with_caveat(result, policy.caveat(market) or policy.caveat_of_features(settings))
+
+
+def with_caveat(result: Backtest, caveat: Caveat | None) -> Backtest:
+    """The record, marked as not verified if there is a caveat."""
     if caveat is None:
         return result
     notes = [f"Not verified: {caveat.reason}.", *result.notes]

@@ -92,6 +92,9 @@ class _Targets(Policy):
         self.targets = targets.sort_index()
         self.name = str(targets.name or "targets")
 
+    def ingredients(self) -> None:
+        """Its values grow with the bars, so only its first decisions identify it."""
+
     def drive(self, run: Run, end: int) -> None:
         times = run.market.index[run.row : end]
         rows = clock.without_zone(self.targets.index, run.market.utc).get_indexer(times)
@@ -143,6 +146,9 @@ class Dated(Policy):
 
     def options(self) -> dict[str, Any]:
         return self.policy.options()
+
+    def ingredients(self) -> object:
+        return self.policy.ingredients()
 
     def recheck(self, market: Market, rows: Array, settings: Settings) -> None:
         self.policy.recheck(market, rows, settings)

@@ -46,6 +46,10 @@ class Policy(ABC):
         """The settings that it brings, which a caller may override."""
         return {}
 
+    def ingredients(self) -> object:
+        """The code and values that it decides by, which tell one trial from another."""
+        return self
+
     def caveat(self, market: Market) -> Caveat | None:
         """Why its result on `market` cannot be taken as free of look-ahead, if so."""
         return None
@@ -76,9 +80,11 @@ class Policy(ABC):
         return {feature.name: feature.function for feature in shown if feature.function is not None}
 
 
-def caveat_of_carried(function: object, subject: str = "it") -> Caveat | None:
+def caveat_of_carried(
+    function: object, subject: str = "it", advice: str = DATE_IT
+) -> Caveat | None:
     """The caveat on code that carries a fitted model or a table, if it does."""
     if carried := carried_by(function):
         reason = f"{subject} carries {carried.description}, which may have come from these bars"
-        return Caveat(f"{reason}. {DATE_IT}", maybe_in_sample=carried.is_model)
+        return Caveat(f"{reason}. {advice}", maybe_in_sample=carried.is_model)
     return None

@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 
 AgentFile = Annotated[str, Argument(metavar="AGENT", help="A file from goldenv train.")]
 RecentData = Annotated[str, Option(metavar="FILE", help="Prices up to now.")]
-STUDY_ONLY = ("algos", "policies", "seeds", "folds", "train_fraction", "rolling", "gap", "tune")
+STUDY_ONLY = (
+    *("algos", "policies", "seeds", "tune"),
+    *("folds", "fold_length", "train_fraction", "rolling", "gap"),
+)
 KEEP = 0
 RETRAIN = 1
 
@@ -29,7 +32,10 @@ def train(
     data: options.Data = None,
     algo: Annotated[
         str | None,
-        Option(metavar="NAME", help="ppo (the default), a2c, dqn, sac, td3 or recurrent_ppo."),
+        Option(
+            metavar="NAME",
+            help="ppo (the default), a2c, dqn, sac, td3 or recurrent_ppo, maskable_ppo.",
+        ),
     ] = None,
     seed: Annotated[int | None, Option(help="The default is 0.")] = None,
     steps: options.Steps = None,

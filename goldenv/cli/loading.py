@@ -5,7 +5,6 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from goldenv.backtesting.baselines import BASELINES, own_name
 from goldenv.cli.options import READING, Values
 from goldenv.cli.output import Output
 from goldenv.cli.settings import listed
@@ -17,6 +16,8 @@ from goldenv.user_code.blame import failure
 
 if TYPE_CHECKING:
     from goldenv.agents import Agent
+
+_LOADED_LATER = {"policies", "custom", "out"}
 
 
 class Prepared(NamedTuple):
@@ -42,10 +43,8 @@ def prepare(output: Output, settings: Values) -> Prepared:
     data = arguments.pop("data", None)
     reading = {name: arguments.pop(name) for name in READING if name in arguments}
     market = read_market(output, data, reading)
-    if "features" in arguments:
-        arguments["features"] = [_load_feature(item) for item in listed(arguments["features"])]
-    if "reward" in arguments:
-        arguments["reward"] = _load_reward(arguments["reward"])
+    for name in arguments.keys() - _LOADED_LATER:
+        arguments[name] = _load_setting(name, arguments[name])
     if isinstance(arguments.get("cash_rate"), str):
         percentages = load_series(arguments["cash_rate"])  # as rates are published
         arguments["cash_rate"] = percentages / 100
@@ -86,29 +85,23 @@ def load_agent(path: str, custom: list[str] | None) -> "Agent":
     return agents.load(path, supplied)
 
 
-def load_policies(references: object, custom: list[str] | None, algos: object) -> Values:
-    """Policies by name, from `FILE.py:NAME`, an agent's file or a baseline's name."""
-    policies = {}
-    for reference in map(str, listed(references)):
-        policy = _load_policy(reference, custom)
-        name = own_name(policy.name, listed(algos))
-        if name in policies:
-            name = f"{Path(reference).stem}:{name}"
-        policies[name] = policy.value
-    if len(policies) < len(listed(references)):
-        raise SettingError("two policies have the same file name and name: rename one")
-    return policies
+def with_code(value: Any) -> Any:
+    """A value with each `FILE.py:NAME` in it loaded, however deeply it is nested."""
+    if isinstance(value, dict):
+        return {key: _load_setting(key, part) for key, part in value.items()}
+    if isinstance(value, list):
+        return [with_code(part) for part in value]
+    return load_code(value).value if isinstance(value, str) and ".py:" in value else value
 
 
-def _load_policy(reference: str, custom: list[str] | None) -> Named:
-    path = Path(reference)
-    if ".py" in path.name:
-        return load_code(reference)
-    if path.exists():
-        return Named(path.stem, load_agent(reference, custom))
-    if reference in BASELINES:
-        return Named(reference, reference)
-    raise SettingError(f"there is no agent file {path}; name your own code as FILE.py:NAME")
+def _load_setting(name: str, value: object) -> object:
+    if name == "features":
+        return [_load_feature(item) for item in listed(value)]
+    if name == "reward" and isinstance(value, dict):
+        raise SettingError(
+            f"the reward {value.get('custom')} is your own code: set reward to FILE.py:NAME"
+        )
+    return with_code(value)
 
 
 def _load_feature(item: object) -> object:
@@ -120,16 +113,6 @@ def _load_feature(item: object) -> object:
         return item
     feature = load_code(str(item))
     return {feature.name: feature.value}
-
-
-def _load_reward(reward: object) -> object:
-    if isinstance(reward, dict):
-        raise SettingError(
-            f"the reward {reward.get('custom')} is your own code: set reward to FILE.py:NAME"
-        )
-    if ".py:" not in str(reward):
-        return reward
-    return load_code(str(reward)).value
 
 
 def _run_file(file: str) -> dict[str, object]:

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import charset_normalizer
 
+from goldenv.cli import paths
 from goldenv.cli.options import Values, only_given
 from goldenv.engine.costs import Costs
 from goldenv.errors import SettingError
 
-_PATHS = ("data", "related", "policies", "custom", "features", "reward", "cash_rate")
-"""The settings that may name files."""
+_NESTED = ("hyperparameters", "algos", "policies")
 _COSTS = [field.name for field in fields(Costs)]
 
 
@@ -30,7 +30,7 @@ def gather(
         **given: The other options, which are None if they were left out.
 
     Returns:
-        Every setting as a plain value. Files are named by full paths, so the result can be saved.
+        Every setting as a plain value. Files are named by full paths, whichever source named them.
     """
     from_file = _read_config(Path(config)) if config else {}
     typed = only_given(given)
@@ -39,7 +39,7 @@ def gather(
     if extra_features:
         features = (from_file | typed).get("features", "default")
         typed["features"] = [*listed(features), *extra_features]
-    return _with_costs_grouped(from_file | _with_full_paths(typed, Path()))
+    return _with_costs_grouped(from_file | paths.absolute(typed, Path()))
 
 
 def listed(value: object) -> list[object]:
@@ -53,7 +53,7 @@ def _read_config(path: Path) -> Values:
         settings = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise SettingError(f"{path} is not valid TOML: {error}") from None
-    return _with_full_paths(settings, path.parent)
+    return paths.absolute(settings, path.parent)
 
 
 def _assigned(assignment: str, so_far: Values) -> Values:
@@ -61,22 +61,33 @@ def _assigned(assignment: str, so_far: Values) -> Values:
     name, equals, text = assignment.partition("=")
     if not equals:
         raise SettingError(f"--set takes NAME=VALUE, not {assignment!r}")
-    name = name.strip().replace("-", "_")
     value = _parse_value(text)
-    group, dot, key = name.partition(".")
-    if not dot:
-        return {name: value}
-    if group == "hyperparameters":
+    group, *keys = name.strip().split(".")
+    group = group.replace("-", "_")
+    if not keys:
+        return {group: value}
+    if group in _NESTED:
         table = so_far.get(group, {})
-        if not isinstance(table, dict):
-            raise SettingError(f"{group} must be a dict, not {table!r}")
-        return {group: table | {key: value}}
-    if group == "costs" and key in _COSTS:
-        return {key: value}
+        if group == "algos" and isinstance(table, list | str):  # each is named after its algorithm
+            table = {algo: {"algo": algo} for algo in listed(table)}
+        return {group: _with_nested(table, [group, *keys], value)}
+    cost = ".".join(keys).replace("-", "_")
+    if group == "costs" and cost in _COSTS:
+        return {cost: value}
     raise SettingError(
-        f"unknown setting {name!r}: a dot goes only in hyperparameters.NAME, or in "
-        "costs.NAME for a cost such as spread_bps"
+        f"unknown setting {name.strip()!r}: a dot goes only in hyperparameters.NAME, "
+        "algos.NAME.SETTING, policies.NAME.SETTING, or costs.NAME for a cost such as spread_bps"
     )
+
+
+def _with_nested(table: object, keys: list[str], value: object) -> Values:
+    """A copy of the table called `keys[0]`, with `value` at the other keys."""
+    if not isinstance(table, dict):
+        raise SettingError(f"{keys[0]} must be a dict, not {table!r}")
+    key = keys[1].replace("-", "_") if keys[1] not in table else keys[1]
+    if len(keys) > 2:
+        value = _with_nested(table.get(key, {}), keys[1:], value)
+    return table | {key: value}
 
 
 def _parse_value(text: str) -> object:
@@ -104,22 +115,3 @@ def _with_costs_grouped(settings: Values) -> Values:
     table = costs if isinstance(costs, dict) else {"preset": costs}
     others = {name: value for name, value in settings.items() if name not in single_costs}
     return others | {"costs": table | single_costs}
-
-
-def _with_full_paths(settings: Values, folder: Path) -> Values:
-    return {
-        name: _full_path(value, folder) if name in _PATHS else value
-        for name, value in settings.items()
-    }
-
-
-def _full_path(value: object, folder: Path) -> object:
-    """`FILE` or `FILE:NAME` made absolute, if `folder` has that file. Other values stay."""
-    if isinstance(value, list):
-        return [_full_path(item, folder) for item in value]
-    if not isinstance(value, str) or "." not in value:
-        return value
-    before_name, _, _ = value.rpartition(":")
-    if (folder / value).is_file() or (folder / before_name).is_file():
-        return str((folder / value).absolute())
-    return value

@@ -12,7 +12,7 @@ import pyarrow as pa
 import tomli_w
 from pyarrow import csv
 
-from goldenv.comparing.folder import RESULTS, claim
+from goldenv.comparing.book import RESULTS, Book
 from goldenv.errors import SettingError
 from goldenv.files import write_atomically
 from goldenv.report.pages import study_page
@@ -33,7 +33,9 @@ class Study(Findings):
     """The `out` that `compare` was given."""
 
     def save(self, folder: str | os.PathLike[str] | None = None) -> Path:
-        """Write `report.html`, `results.json`, `returns.csv` and `settings.toml`.
+        """Write `report.html`, `results.json`, `returns.csv`, `table.tex` and `settings.toml`.
+
+        The files of an earlier study in that folder move to its `history`.
 
         Args:
             folder: Where to. The default is the `out` that `compare` was given.
@@ -44,11 +46,15 @@ class Study(Findings):
         out = self.folder if folder is None else folder
         if out is None:
             raise SettingError("save needs a folder, since compare was not given one")
-        home = claim(out, self.setup["training_id"], self.setup["id"])
+        book = Book.open(out, self.market)
+        book.claim(self.market)
+        book.turn_page(self.setup["id"], self.setup["candidates"])
+        home = book.folder
         if not (home / "settings.toml").exists():  # once there, it is the user's to edit
             settings = tomli_w.dumps(_without_none(self.setup["settings"]))
             write_atomically(home / "settings.toml", settings)
         write_atomically(home / "returns.csv", returns_csv(self.returns))
+        write_atomically(home / "table.tex", self.paper_table())
         write_atomically(home / "report.html", study_page(self))
         # Written last, since it marks the run as finished.
         write_atomically(home / RESULTS, json.dumps(self.to_dict(), indent=2))

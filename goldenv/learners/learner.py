@@ -62,6 +62,8 @@ class Fitter(Learner, Generic[Fitted]):
 
     seeded = True
     """Whether another seed could give another policy. If not, only the first is fitted."""
+    observes = True
+    """Whether it is sure to need the features, which are then computed once for all its fits."""
 
     @abstractmethod
     def fit(self, past: Market, seed: int, tuned: Mapping[str, float]) -> Fitted:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import jinja2
 from plotly.offline import get_plotlyjs
 
-from goldenv.report import charts, sentences, tables
+from goldenv.report import charts, sentences, sweep_charts, tables
 
 if TYPE_CHECKING:
     from goldenv.monitoring.health import Health
@@ -44,5 +44,10 @@ def health_page(health: Health, subject: str) -> str:
 
 def _render(template: str, **values: object) -> str:
     return _TEMPLATES.get_template(template).render(
-        charts=charts, sentences=sentences, tables=tables, plotly=get_plotlyjs(), **values
+        charts=charts,
+        sentences=sentences,
+        sweep_charts=sweep_charts,
+        tables=tables,
+        plotly=get_plotlyjs(),
+        **values,
     )

@@ -71,10 +71,24 @@ def fragility(study: Findings) -> Table:
     return Table(header, rows)
 
 
+def ablation(study: Findings) -> Table:
+    """Each candidate's lead over the first."""
+    frame = study.ablation.reset_index()
+    frame["interval"] = [f"{row.low:+z.2f} to {row.high:+z.2f}" for row in frame.itertuples()]
+    columns = [
+        _Column("Policy", "name"),
+        _Column("Against", "against"),
+        _Column("Lead", "lead", "+z.2f"),
+        _Column("95% interval", "interval"),
+        _Column("p", "p_value", ".3f"),
+    ]
+    return _table(frame, columns)
+
+
 def folds(study: Findings) -> Table:
     """A column for each fold, with its dates and the leading policies' Sharpe ratios."""
     dates = {"Traded from": "test_from", "Traded to": "test_to"}
-    if study.agents:
+    if study.seeds or study.sweeps:
         dates = {"Trained from": "train_from", "Trained to": "train_to"} | dates
     rows = []
     for label, key in dates.items():

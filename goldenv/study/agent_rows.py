@@ -4,11 +4,9 @@ import numpy as np
 import pandas as pd
 
 from goldenv.agents import Agent
-from goldenv.backtesting.backtest import record
 from goldenv.backtesting.result import Backtest
 from goldenv.features.indicators import DATE_CYCLES
 from goldenv.features.selection import feature_matrix
-from goldenv.progress import progress
 from goldenv.study.findings import AgentRecord
 from goldenv.study.statistics import seed_summary
 from goldenv.study.walk_forward import Fits
@@ -21,15 +19,8 @@ RESPONSE_BINS = 24
 FEWEST_IN_A_BIN = 10
 
 
-def agent_record(fits: Fits[Agent], result: Backtest) -> AgentRecord:
+def agent_record(fits: Fits[Agent], result: Backtest, seeds: dict[int, float]) -> AgentRecord:
     """What lies behind `result`, the record of these agents' ensemble."""
-    seeds = {}
-    with progress(f"Scoring {result.name}", len(fits.by_fold[0])) as advance:
-        for seed in fits.by_fold[0]:
-            seeds[seed] = record(fits.policy(seed), result.market, result.settings).metrics[
-                "sharpe"
-            ]
-            advance()
     curves = [
         {"fold": fold, "seed": member.seed} | point
         for fold, agent in enumerate(fits.combined, 1)

@@ -5,14 +5,11 @@ from functools import cached_property
 
 import pandas as pd
 
-from goldenv.backtesting.policy import Policy
-from goldenv.backtesting.result import Backtest
 from goldenv.progress import progress
 from goldenv.study import fragility
-from goldenv.study.findings import AgentRecord
 from goldenv.study.lineup import Lineup
-from goldenv.study.plan import Plan
-from goldenv.study.statistics import SharpeBootstrap
+from goldenv.study.outcomes import Outcomes
+from goldenv.study.statistics import SharpeBootstrap, draws_for
 from goldenv.study.verdict import Judge, Verdict
 
 COLUMNS = ("total_return", "annual_return", "volatility", "max_drawdown", "turnover", "costs")
@@ -22,69 +19,57 @@ COLUMNS = ("total_return", "annual_return", "volatility", "max_drawdown", "turno
 class Evidence:
     """Every row's record on the same bars."""
 
-    results: dict[str, Backtest]
-    policies: dict[str, Policy]
-    """The candidates."""
+    outcomes: Outcomes
     lineup: Lineup
-    agents: dict[str, AgentRecord]
-    plan: Plan
+    seed: int
     fold_ends: list[int]
-
-    @property
-    def baselines(self) -> list[str]:
-        return list(self.lineup.baselines)
-
-    @property
-    def candidates(self) -> list[str]:
-        return list(self.policies)
-
-    @property
-    def trials(self) -> int:
-        """Everything that could have been picked as the winner."""
-        plan = self.plan
-        seeds = plan.seeds if plan.seeds > 1 else 0  # a lone seed is the candidate itself
-        each = seeds + plan.tune * plan.folds
-        return len(self.candidates) + len(self.agents) * each
+    trials: int
+    """Everything that could have been picked as the winner."""
+    earlier_candidates: int
+    """The others that have been tried in the same folder."""
 
     @cached_property
     def bootstrap(self) -> SharpeBootstrap:
-        returns = {name: result.excess_returns for name, result in self.results.items()}
-        return SharpeBootstrap(returns, self.results["flat"].market.bars_per_year, self.plan.seed)
+        results = self.outcomes.results
+        returns = {name: result.excess_returns for name, result in results.items()}
+        draws = draws_for(len(results) + self.earlier_candidates)
+        return SharpeBootstrap(returns, results["flat"].market.bars_per_year, self.seed, draws)
 
     def table(self) -> pd.DataFrame:
-        kinds = self.lineup.kinds
         rows = {}
-        for name, result in self.results.items():
+        for name, kind in self.lineup.kinds.items():
+            metrics = self.outcomes.results[name].metrics
             low, high = self.bootstrap.interval(name)
             rows[name] = {
-                "kind": kinds[name],
-                "sharpe": result.metrics["sharpe"],
+                "kind": kind,
+                "sharpe": metrics["sharpe"],
                 "sharpe_low": low,
                 "sharpe_high": high,
-            } | {column: result.metrics[column] for column in COLUMNS}
+            } | {column: metrics[column] for column in COLUMNS}
         table = pd.DataFrame.from_dict(rows, "index").rename_axis("name")
         return table.sort_values("sharpe", ascending=False, kind="stable")
 
     def verdicts(self) -> dict[str, Verdict]:
-        seeds = [sharpe for record in self.agents.values() for sharpe in record.seeds.values()]
-        tried = [*self.bootstrap.sharpe[self.candidates], *seeds]
+        outcomes = self.outcomes
+        seeds = [sharpe for each in outcomes.seeds.values() for sharpe in each.values()]
         judge = Judge(
-            results=self.results,
-            baselines=self.baselines,
-            candidates=self.policies,
+            results=outcomes.results,
+            baselines=list(self.lineup.baselines),
+            candidates=outcomes.candidates,
             ready_made=list(self.lineup.ready_made),
+            earlier_candidates=self.earlier_candidates,
             bootstrap=self.bootstrap,
             trials=self.trials,
-            trial_sharpes=tried,
+            trial_sharpes=[*self.bootstrap.sharpe[list(outcomes.candidates)], *seeds],
         )
         return judge.verdicts()
 
     def fragilities(self) -> dict[str, fragility.Fragility]:
-        best = self.bootstrap.sharpe[self.baselines].idxmax()
-        names = dict.fromkeys([*self.candidates, best, "buy_and_hold"])
+        best = self.bootstrap.sharpe[list(self.lineup.baselines)].idxmax()
+        names = dict.fromkeys([*self.outcomes.candidates, best, "buy_and_hold"])
         found = {}
         with progress("Testing fragility", len(names)) as advance:
             for name in names:
-                found[name] = fragility.examine(self.results[name], self.fold_ends)
+                found[name] = fragility.examine(self.outcomes.results[name], self.fold_ends)
                 advance()
         return found

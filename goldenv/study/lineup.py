@@ -11,13 +11,13 @@ from goldenv.backtesting.policy import Policy
 from goldenv.backtesting.result import Backtest
 from goldenv.errors import SettingError
 from goldenv.features.forecasts import DEFAULT_FORECASTERS, NamedForecaster
-from goldenv.learners.learner import Fitter
+from goldenv.learners.learner import Learner
 from goldenv.market.market import Market
 from goldenv.progress import progress
 from goldenv.settings import Settings
 from goldenv.study.plan import Plan
 
-_TRAINED_WITH = ("features", "positions", "window")
+_TRAINED_WITH = ("features", "positions", "window", "flatten")
 """A saved agent keeps these settings, whatever the study's are."""
 
 
@@ -30,30 +30,49 @@ class Lineup:
     """Those that the baselines follow: the usual ones, and any others among the features."""
     ready_made: dict[str, Policy]
     """The candidates that the study does not fit itself."""
-    learners: list[Fitter[Any]]
-    unrestrained: list[Fitter[Any]]
-    """Each algorithm again with `fallback=False`. These are shown, but are not candidates."""
+    learners: dict[str, Learner]
+    """The user's own."""
+    agents: dict[str, Learner]
+    unrestrained: dict[str, Learner]
+    """Each agent again with `fallback=False`. These are shown, but are not candidates."""
     trading: Mapping[str, Any]
     """The study's `TradingOptions`."""
 
     @classmethod
     def of(cls, policies: object, plan: Plan, trading: Mapping[str, Any]) -> Self:
-        forecasters = _forecasters(Settings.of(trading))
-        sources = {name: name for name in DEFAULT_BASELINES} | forecasters
-        baselines: dict[str, Policy] = {name: Baseline(source) for name, source in sources.items()}
-        ready_made = _named(policies)
-        learners: list[Fitter[Any]] = []
-        unrestrained: list[Fitter[Any]] = []
+        ready_made = {}
+        learners = {}
+        for name, candidate in _named(policies).items():
+            if isinstance(candidate, Learner):
+                learners[name] = candidate.bound(name, trading)
+            else:
+                ready_made[name] = candidate
+        agents: list[Learner] = []
+        unrestrained: list[Learner] = []
         if plan.algos:
-            from goldenv.agents.learner import AgentLearner  # torch is slow to import
+            from goldenv.agents.learner import agent_learners  # torch is slow to import
 
-            agents = [AgentLearner(algo, plan.training_options, trading) for algo in plan.algos]
-            learners += agents
-            unrestrained += filter(None, (agent.unrestrained() for agent in agents))
-        _check_unique(
-            [*baselines, *ready_made, *(learner.name for learner in learners + unrestrained)]
+            for agent in agent_learners(plan.algos, plan.training_options, trading):
+                agents.append(agent)
+                unrestrained += filter(None, [agent.unrestrained()])
+
+        forecasters = _forecasters([Settings.of(trading), *(agent.settings for agent in agents)])
+        sources = {name: name for name in DEFAULT_BASELINES} | forecasters
+        _check_unique([*sources, *ready_made, *learners, *(a.name for a in agents + unrestrained)])
+        return cls(
+            baselines={name: Baseline(source) for name, source in sources.items()},
+            forecasters=forecasters,
+            ready_made=ready_made,
+            learners=learners,
+            agents={agent.name: agent for agent in agents},
+            unrestrained={agent.name: agent for agent in unrestrained},
+            trading=trading,
         )
-        return cls(baselines, forecasters, ready_made, learners, unrestrained, trading)
+
+    @property
+    def fitted(self) -> dict[str, Learner]:
+        """Every row that the study fits."""
+        return self.learners | self.agents | self.unrestrained
 
     @property
     def kinds(self) -> dict[str, str]:
@@ -61,47 +80,58 @@ class Lineup:
         return {
             **dict.fromkeys(self.ready_made, "custom"),
             **dict.fromkeys(self.baselines, "baseline"),
-            **{learner.name: "agent" for learner in self.learners},
-            **{learner.name: "unrestrained" for learner in self.unrestrained},
+            **dict.fromkeys(self.learners, "learner"),
+            **dict.fromkeys(self.agents, "agent"),
+            **dict.fromkeys(self.unrestrained, "unrestrained"),
         }
 
     def run_ready_made(self, scored: Market) -> dict[str, Backtest]:
-        """The records of the user's policies and of the baselines."""
+        """The records of the user's policies."""
         results = {}
-        count = len(self.ready_made) + len(self.baselines)
-        with progress("Running baselines and policies", count) as advance:
+        with progress("Running your policies", len(self.ready_made)) as advance:
             for name, policy in self.ready_made.items():
                 own = policy.options()
                 kept = {setting: own[setting] for setting in _TRAINED_WITH if setting in own}
                 settings = Settings.of({**own, **self.trading, **kept})
                 results[name] = annotated_record(policy, scored, settings, name)
                 advance()
-            shorted = any(result.targets.min() < 0 for result in results.values())
-            settings = Settings.of(self.trading).for_baselines(shorted)
+        return results
+
+    def run_baselines(self, scored: Market, candidates: Iterable[Backtest]) -> dict[str, Backtest]:
+        """The baselines' records. They may short if any candidate has."""
+        shorted = any(result.targets.min() < 0 for result in candidates)
+        settings = Settings.of(self.trading).for_baselines(shorted)
+        results = {}
+        with progress("Running the baselines", len(self.baselines)) as advance:
             for name, policy in self.baselines.items():
                 results[name] = annotated_record(policy, scored, settings, name)
                 advance()
         return results
 
 
-def _forecasters(settings: Settings) -> dict[str, NamedForecaster]:
+def _forecasters(all_settings: Iterable[Settings]) -> dict[str, NamedForecaster]:
     forecasters = {name: NamedForecaster.named(name) for name in DEFAULT_FORECASTERS}
-    for feature in settings.features:
-        if feature.forecaster:
-            name = feature.name if feature.source is None else own_name(feature.name)
-            forecasters[name] = feature.forecaster
+    for settings in all_settings:
+        for feature in settings.features:
+            if feature.forecaster:
+                name = feature.name if feature.source is None else own_name(feature.name)
+                forecasters.setdefault(name, feature.forecaster)
     return forecasters
 
 
-def _named(policies: object) -> dict[str, Policy]:
+def _named(policies: object) -> dict[str, Policy | Learner]:
     if policies is None:
         return {}
     if isinstance(policies, Mapping):
-        return {str(name): as_policy(policy) for name, policy in policies.items()}
+        return {str(name): _as_candidate(policy) for name, policy in policies.items()}
     listed = policies if isinstance(policies, list | tuple) else [policies]
-    candidates = [as_policy(policy) for policy in listed]
-    _check_unique(policy.name for policy in candidates)
-    return {own_name(policy.name): policy for policy in candidates}
+    candidates = [_as_candidate(policy) for policy in listed]
+    _check_unique(candidate.name for candidate in candidates)
+    return {own_name(candidate.name): candidate for candidate in candidates}
+
+
+def _as_candidate(policy: object) -> Policy | Learner:
+    return policy if isinstance(policy, Learner) else as_policy(policy)
 
 
 def _check_unique(names: Iterable[str]) -> None:

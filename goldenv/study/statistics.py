@@ -62,8 +62,7 @@ class SharpeBootstrap:
         self._sums = moments[:, : len(excess)]
         self._block = max(1, round(len(starts) ** (1 / 3)))
         resampler = StationaryBootstrap(self._block, np.arange(len(starts)), seed=seed)
-        # The least possible p-value must survive the correction for very many candidates.
-        draws = draws or max(REPLICATIONS, 100 * len(excess))
+        draws = draws or draws_for(len(excess))
         totals = resampler.apply(lambda rows: np.bincount(rows, None, len(starts)) @ moments, draws)
         ratios = _ratios(np.vstack((moments.sum(axis=0), totals))) * bars_per_year**0.5
         self.sharpe = pd.Series(ratios[0], self.names)
@@ -136,6 +135,11 @@ class SharpeBootstrap:
         return [name for name, group in zip(self.names, twin, strict=True) if group in kept]
 
 
+def draws_for(policies: int) -> int:
+    """Enough resamples that the least p-value survives the correction for so many."""
+    return max(REPLICATIONS, 100 * policies)
+
+
 def _ratios(totals: Floats) -> Floats:
     """Sharpe ratios from sums of returns, sums of their squares, and counts."""
     count = totals[:, -1:]
@@ -144,13 +148,13 @@ def _ratios(totals: Floats) -> Floats:
     return np.asarray(mean / np.where(spread > 1e-12, spread, np.inf))
 
 
-def holm_factors(p_values: dict[str, float]) -> dict[str, float]:
-    """What Holm's correction for the number of candidates multiplies each p-value by."""
+def holm_factors(p_values: dict[str, float], others: int = 0) -> dict[str, float]:
+    """What Holm's correction multiplies each p-value by. `others` were tried and failed."""
     ranked = sorted(p_values, key=p_values.__getitem__)
     factors = {}
     corrected = 0.0
     for rank, name in enumerate(ranked):
-        corrected = max(corrected, p_values[name] * (len(ranked) - rank))
+        corrected = max(corrected, p_values[name] * (len(ranked) + others - rank))
         factors[name] = corrected / p_values[name]
     return factors
 

@@ -81,6 +81,8 @@ class Judge:
     candidates: dict[str, Policy]
     ready_made: list[str]
     """The candidates that the study did not fit itself."""
+    earlier_candidates: int
+    """The others that have been tried in the same folder."""
     bootstrap: SharpeBootstrap
     trials: int
     trial_sharpes: list[float]
@@ -88,7 +90,7 @@ class Judge:
     def verdicts(self) -> dict[str, Verdict]:
         names = list(self.candidates)
         p_values = {name: self.bootstrap.p_value(name, self.baselines) for name in names}
-        factors = statistics.holm_factors(p_values)
+        factors = statistics.holm_factors(p_values, self.earlier_candidates)
         return {name: self._verdict(name, factors[name]) for name in names}
 
     @property
@@ -154,7 +156,7 @@ class Judge:
     @cached_property
     def _detectable_lead(self) -> float:
         # A real edge would have the least p-value, which Holm's correction hits in full.
-        candidates = len(self.results) - len(self.baselines)
+        candidates = len(self.candidates) + self.earlier_candidates
         return self.bootstrap.detectable_lead(self.baselines, factor=candidates)
 
     def _audit(self, name: str, finding: Finding, factor: float) -> Finding:
@@ -233,6 +235,13 @@ class Judge:
             notes.append(f"It equals {twin}.")
         elif twin:
             notes.append(f"It copies {twin}, apart from its size.")
+        if self.earlier_candidates:
+            others = (
+                "1 other candidate"
+                if self.earlier_candidates == 1
+                else f"{self.earlier_candidates:,} other candidates"
+            )
+            notes.append(f"The correction counts {others} tried in this folder.")
         if self.bootstrap.interval(name)[0] > TOO_GOOD:
             notes.append("It looks too good to be true: look for a leak in its data or its code.")
         return notes

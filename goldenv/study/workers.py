@@ -22,16 +22,14 @@ CONNECT_SECONDS = 10
 
 @checked
 @contextlib.contextmanager
-def workers(
-    jobs: Count | None, cluster: str | None, most_tasks: int, user_code: object = None
-) -> Iterator[Workers]:
-    """Workers for up to `most_tasks` at a time, on `jobs` cores or else on all.
+def workers(jobs: Count | None, cluster: str | None, user_code: object = None) -> Iterator[Workers]:
+    """Workers on a `cluster`, or on `jobs` cores, or else on all of them.
 
     Other processes are sent `user_code` as it was before any run changed its state.
     """
-    cores = min(jobs or joblib.cpu_count(), most_tasks)
-    if not most_tasks or (cluster is None and cores < 2):
-        yield lambda tasks: (_numbered(index, task) for index, task in enumerate(tasks))
+    cores = jobs or joblib.cpu_count()
+    if cluster is None and cores < 2:
+        yield _here
         return
     with _cores(cores) if cluster is None else _cluster(cluster) as elsewhere:
 
@@ -44,15 +42,25 @@ def workers(
 
 @contextlib.contextmanager
 def _cores(count: int) -> Iterator[Workers]:
-    with joblib.parallel_config("loky", inner_max_num_threads=1):
-        parallel = joblib.Parallel(
-            count,
-            return_as="generator_unordered",
-            batch_size=1,
-            initializer=_leave_with,
-            initargs=(os.getpid(),),
-        )
-    yield lambda tasks: parallel(joblib.delayed(_numbered)(*pair) for pair in enumerate(tasks))
+    def run(tasks: Tasks) -> Finished:
+        if len(tasks) < 2:  # starting a process would take longer than it saves
+            return _here(tasks)
+        with joblib.parallel_config("loky", inner_max_num_threads=1):
+            parallel = joblib.Parallel(
+                min(count, len(tasks)),
+                return_as="generator_unordered",
+                batch_size=1,
+                initializer=_leave_with,
+                initargs=(os.getpid(),),
+            )
+        finished: Finished = parallel(joblib.delayed(_numbered)(*pair) for pair in enumerate(tasks))
+        return finished
+
+    yield run
+
+
+def _here(tasks: Tasks) -> Finished:
+    return (_numbered(index, task) for index, task in enumerate(tasks))
 
 
 def _leave_with(parent: int) -> None:

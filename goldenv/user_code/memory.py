@@ -137,6 +137,17 @@ def borrowed(function: object) -> Iterator[Start]:
 
 
 @contextlib.contextmanager
+def watched(function: object) -> Iterator[None]:
+    """A use of `function` that undoes nothing, yet lets `borrowed` still see its first state."""
+    with borrowed(function) as start:
+        pass
+    try:
+        yield
+    finally:
+        start.note_changes()
+
+
+@contextlib.contextmanager
 def stand_in(function: T) -> Iterator[T]:
     """A copy of `function` for trial calls. Whatever the two share is put back afterwards."""
     with borrowed(function):

@@ -157,7 +157,9 @@ class Curves:
         kernels = np.exp(-(distances**2) / 4.5), np.exp(-distances), np.eye(used)
         for index, kernel in enumerate(kernels):
             covariance = centring @ kernel @ centring.T
-            sizes, axes = np.linalg.eigh(covariance / max(covariance.diagonal() @ shares, 1e-12))
+            sizes, axes = np.linalg.eigh(
+                covariance / max(float(covariance.diagonal() @ shares), 1e-12)
+            )
             root = axes * np.sqrt(np.maximum(sizes, 0))
             information = counts * self._trust[column, :used]
             precisions, rotation = np.linalg.eigh(root.T @ (information[:, None] * root))
