@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 PEERS := .venv-peers/installed
-BENCHMARKS ?= environment forecasters reading learning gold verdict lookahead thresholds monitoring study scale
+BENCHMARKS ?= environment forecasters reading learning gold verdict lookahead thresholds monitoring study sweep scale
 
 .PHONY: run test lint docs bench installs
 
@@ -35,5 +35,5 @@ $(INSTALLED): pyproject.toml constraints.txt
 # statsforecast needs an older pandas, so the forecasting peers live apart.
 $(PEERS):
 	$(PYTHON) -m venv .venv-peers
-	.venv-peers/bin/pip install --quiet statsforecast statsmodels
+	.venv-peers/bin/pip install --quiet statsforecast statsmodels vectorbt
 	touch $@

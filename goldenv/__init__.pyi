@@ -24,6 +24,7 @@ from .features.table import feature_table as feature_table
 from .learners.custom import learner as learner
 from .learners.learner import Learner as Learner
 from .learners.supervised import supervised as supervised
+from .learners.sweeping.summary import SweepSummary as SweepSummary
 from .learners.sweeping.sweep import sweep as sweep
 from .market.loading import load_market as load_market
 from .market.market import Market as Market

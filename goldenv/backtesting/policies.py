@@ -74,7 +74,7 @@ class Vectorized(Policy):
     def unchecked_targets(self, bars: pd.DataFrame, name: str) -> Floats:
         own_bars = bars.copy(deep=False)  # pandas copies a column if the function writes to it
         with memory.afresh(self.function):
-            return _as_targets(lookahead._call(f"policy {name}", self.function, own_bars), name)
+            return _as_targets(lookahead.call(f"policy {name}", self.function, own_bars), name)
 
     def caveat(self, market: Market) -> Caveat | None:
         return caveat_of_carried(self.function)

@@ -44,7 +44,7 @@ def causal_values(what: str, function: BarsFunction, market: Market) -> pd.DataF
         with warnings.catch_warnings(action="ignore"):  # trial bars are not the user's concern
             check.run()
         start.restore()
-        frame = _call(
+        frame = call(
             what, function, market.whole.joined.copy()
         )  # last, so its own logs show this call
         check.require_same(frame.to_numpy(), check.whole)
@@ -102,7 +102,7 @@ class _Check:
         self._frame = market.whole.joined
         self._generator = np.random.default_rng(0)
         self.bars: Floats = self._frame.to_numpy(float)
-        whole = _call(what, function, self._frame.copy())
+        whole = call(what, function, self._frame.copy())
         self._names = whole.columns
         self.whole: Floats = whole.to_numpy(copy=True)
 
@@ -167,7 +167,7 @@ class _Check:
         given = pd.DataFrame(bars, times, self._frame.columns, copy=True)
         self._start.restore()
         try:
-            frame = _call(self._what, self._function, given)
+            frame = call(self._what, self._function, given)
         except PolicyError:
             is_history = first == 0 and np.shares_memory(bars, self.bars)
             if is_history and len(bars) > len(self.bars) // 2:
@@ -255,7 +255,7 @@ def _differs(values: Floats, expected: Floats) -> Array:
     return np.asarray(~same.all(axis=1))
 
 
-def _call(what: str, function: BarsFunction, bars: pd.DataFrame) -> pd.DataFrame:
+def call(what: str, function: BarsFunction, bars: pd.DataFrame) -> pd.DataFrame:
     try:
         result = function(bars)
     except Exception as error:

@@ -45,7 +45,7 @@ def test_a_finished_run_keeps_its_agents_and_its_files(folder):
         for name in ("ppo", "above_average", "buy_and_hold"):
             assert study.returns[name].tolist() == approx(released[name].tolist())
         assert study.save() == folder
-        assert contents(folder / "format-1") == contents(HERE / "run")
+        assert contents(folder / "history" / "format-1") == contents(HERE / "run")
 
 
 def test_an_interrupted_run_resumes_from_its_finished_folds(folder):

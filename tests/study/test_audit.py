@@ -89,9 +89,12 @@ def test_a_fitted_model_wins_only_once_it_is_dated_before_the_bars():
         "late": goldenv.fitted(policy, until="2000"),
         "dated": goldenv.fitted(policy, until="1990"),
     }
-    verdicts = goldenv.compare(case["market"], policies, algos=[], train_fraction=0.1).verdicts
-    assert [verdict.failed_test for verdict in verdicts.values()] == ["fitting", "fitting", None]
-    assert [verdict.beats_baselines for verdict in verdicts.values()] == [False, False, True]
+    verdicts = [
+        goldenv.compare(case["market"], {name: each}, algos=[], train_fraction=0.1).verdicts[name]
+        for name, each in policies.items()
+    ]
+    assert [verdict.failed_test for verdict in verdicts] == ["fitting", "fitting", None]
+    assert [verdict.beats_baselines for verdict in verdicts] == [False, False, True]
 
 
 @pytest.mark.parametrize("seed", range(6))

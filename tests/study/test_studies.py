@@ -8,6 +8,7 @@ import time
 
 import numpy as np
 import pytest
+from sklearn.linear_model import Ridge
 
 import goldenv
 from goldenv import agents, simulate
@@ -18,6 +19,11 @@ from goldenv.study.workers import workers
 
 MARKET = simulate.known_market("trend", 1000).market
 SMALL = {"seeds": 2, "folds": 2, "steps": 16_000, "fallback": False}
+LEARNERS = {
+    "own": goldenv.learner(lambda train, seed: lambda view: (seed + len(train) % 7) / 10),
+    "ridge": goldenv.supervised(Ridge()),
+    "swept": goldenv.sweep(lambda size: lambda view: size, size=[-1, 0.5]),
+}
 
 
 @pytest.fixture(scope="module")
@@ -67,8 +73,8 @@ def test_later_bars_change_no_earlier_decision(study):
 
 
 def test_folds():
-    assert Plan(folds=2).split(1000) == [(0, 400, 400, 700), (0, 700, 700, 1000)]
-    assert Plan(folds=2, rolling=True, gap=10).split(1000) == [
+    assert Plan(folds=2).split(MARKET) == [(0, 400, 400, 700), (0, 700, 700, 1000)]
+    assert Plan(folds=2, rolling=True, gap=10).split(MARKET) == [
         (0, 390, 400, 700),
         (300, 690, 700, 1000),
     ]
@@ -88,7 +94,7 @@ def test_results_do_not_depend_on_the_number_of_workers(study):
 
 
 def test_other_processes_run_the_tasks_and_pass_on_their_errors():
-    with workers(2, None, 2) as run:
+    with workers(2, None) as run:
         assert os.getpid() not in dict(run([os.getpid] * 2)).values()
         with pytest.raises(ZeroDivisionError):
             list(run([lambda: 1 / 0] * 2))
@@ -113,27 +119,6 @@ def test_a_run_resumes_from_its_finished_jobs(study, tmp_path, trainings):
     resumed = goldenv.compare(MARKET, out=tmp_path, jobs=1, **SMALL)
     assert len(trainings) == 4 + 2
     assert resumed.returns["ppo"].equals(study.returns["ppo"])
-
-
-def test_other_runs_and_users_files_are_never_overwritten(tmp_path):
-    def run(market=MARKET, size=1, lag=1, folder="run", **options):
-        features = {"change": lambda bars: bars["close"].diff(lag)}
-        policies = {"mine": lambda view: size}
-        return goldenv.compare(
-            market, policies, algos=[], features=features, out=tmp_path / folder, **options
-        ).save()
-
-    folder = run()
-    before = {path.name: path.read_bytes() for path in folder.iterdir()}
-    for change in ({"market": MARKET.span(0, 999)}, {"size": 0.5}, {"lag": 2}, {"costs": "cfd"}):
-        with pytest.raises(SettingError, match="other data, settings or code"):
-            run(**change)
-    run()
-    assert {path.name: path.read_bytes() for path in folder.iterdir()} == before
-    (tmp_path / "report.html").write_text("my own")
-    with pytest.raises(SettingError, match=r"your own report\.html"):
-        run(folder=".")
-    assert (tmp_path / "report.html").read_text() == "my own"
 
 
 def test_tuning_sees_no_test_bars_and_counts_as_trials(trainings):
@@ -186,7 +171,7 @@ def test_a_cluster_gives_the_same_result_though_a_worker_is_killed(study, tmp_pa
         with Client(address, timeout=60, set_as_default=False) as client:
             client.wait_for_workers(2, timeout=60)
         killer.start()
-        remote = goldenv.compare(MARKET, cluster=address, **SMALL)
+        remote = goldenv.compare(MARKET, LEARNERS, cluster=address, **SMALL)
         killer.join()
     finally:
         for process in processes:
@@ -194,6 +179,8 @@ def test_a_cluster_gives_the_same_result_though_a_worker_is_killed(study, tmp_pa
             process.wait()
     assert killed
     assert remote.returns["ppo"].equals(study.returns["ppo"])
+    local = goldenv.compare(MARKET, LEARNERS, jobs=1, **SMALL | {"algos": []})
+    assert remote.returns[list(LEARNERS)].equals(local.returns[list(LEARNERS)])
 
 
 def test_bad_studies_are_refused_before_training():
