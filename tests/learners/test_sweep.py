@@ -7,7 +7,8 @@ import cloudpickle
 import numpy as np
 import pytest
 from helpers import market_of, random_bars
-from scipy.stats import rankdata
+from scipy.signal import lfilter
+from scipy.stats import rankdata, ttest_1samp
 
 import goldenv
 from goldenv import Costs
@@ -15,15 +16,17 @@ from goldenv.backtesting.backtest import annotated_record, record, replay
 from goldenv.backtesting.policy import Policy
 from goldenv.errors import LookAheadError, PolicyError, SettingError
 from goldenv.features import lookahead
+from goldenv.learners.learner import Fold
 from goldenv.learners.relay import Relay
 from goldenv.learners.sweeping.overfitting import probability_of_overfitting
 from goldenv.learners.sweeping.summary import SweepSummary
 from goldenv.learners.sweeping.sweep import sweep
 from goldenv.report import pages, sweep_charts
 from goldenv.settings import Settings
-from goldenv.study.plan import Plan
 
 MARKET = goldenv.load_market(random_bars(600, seed=1))
+FOLDS = [Fold(0, start, start, start + 90) for start in range(240, 600, 90)]
+ROLLING_FOLDS = [Fold(start - 240, start - 7, start, end) for _, _, start, end in FOLDS]
 
 
 class Long(Policy):
@@ -88,32 +91,28 @@ def crossover_on_view(fast, slow):
     return rule if fast < slow else None
 
 
-def chosen_by(learner, market=MARKET, folds=None, **trading):
+def chosen_by(learner, market=MARKET, folds=FOLDS, **trading):
     """Each fold's policy and the summary, with every task sent as to another process."""
-    folds = folds or Plan().split(len(market))
     bound = learner.bound("cross", trading)
     tasks = pickle.loads(cloudpickle.dumps(bound.surveys(market, folds)))
     return bound.choose(market, folds, [task() for task in tasks])
 
 
-def traded(learner, market=MARKET):
-    policies, _ = chosen_by(learner, market)
-    relay = Relay(policies, Plan().fold_ends(len(market)))
-    return annotated_record(relay, market.split(0.4)[1], Settings(), "cross")
+def traded(learner):
+    return goldenv.compare(MARKET, {"cross": learner}, algos=[], jobs=1).results["cross"]
 
 
 @pytest.mark.parametrize(
-    ("plan", "trading"),
+    ("folds", "trading"),
     [
-        (Plan(folds=3), {}),
-        (Plan(folds=3, rolling=True, gap=7), {"costs": "cfd", "delay": 1, "cash_rate": 0.03}),
+        (FOLDS, {}),
+        (ROLLING_FOLDS, {"costs": "cfd", "delay": 1, "cash_rate": 0.03}),
     ],
 )
-def test_each_fold_chooses_what_backtests_on_its_training_bars_would(plan, trading):
+def test_each_fold_chooses_what_backtests_on_its_training_bars_would(folds, trading):
     bars = random_bars(700, seed=2)
     market = goldenv.load_market(bars.drop(bars.index[150:250]))
     assert len(market.holes)
-    folds = plan.split(len(market))
     options = {"trailing_stop": [None, 0.02], "volatility_target": [0.1, None]}
     grid = {"fast": np.array([3, 12]), "slow": range(10, 40, 20), **options}
     _, summary = chosen_by(sweep(crossover_on_view, **grid), market, folds, **trading)
@@ -144,7 +143,7 @@ def test_later_bars_never_change_a_choice_and_the_first_of_equals_wins():
         return crossover(fast, 30)
 
     learner = sweep(make, fast=range(2, 12), unused=["b", "a"])
-    folds = Plan(folds=2).split(400)
+    folds = FOLDS[:2]
     _, early = chosen_by(learner, MARKET.span(0, folds[-1].train_end), folds)
     _, late = chosen_by(learner, MARKET, folds)
     assert early.choices.equals(late.choices)
@@ -289,3 +288,34 @@ def test_the_report_shows_the_parameters_that_matter_and_keeps_text_as_text():
     assert (surface["y"], surface["x"]) == (["2", "15"], ["10", "30"])
     sharpe = goldenv.backtest(crossover_on_view(15, 30), MARKET).metrics["sharpe"]
     assert surface["z"][1] == [None, round(sharpe, 3)]
+
+
+def study_of(market, **options):
+    grid = {"fast": [1, 3, 8, 20], "slow": [2, 10, 40], "stop_loss": [None, 0.02]}
+    policies = {"cross": sweep(crossover_on_view, **grid)}
+    return goldenv.compare(market, policies, algos=[], jobs=1, **options)
+
+
+def test_on_noise_a_sweep_shows_no_skill_though_its_hindsight_winner_does():
+    markets = [goldenv.simulate.random_walk(800, seed=seed) for seed in range(8)]
+    studies = [study_of(market, costs=Costs()) for market in markets]
+    assert not any(study.verdicts["cross"].beats_baselines for study in studies)
+
+    def leads(sharpe_ratios):
+        medians = [study.sweeps["cross"].scores["sharpe"].median() for study in studies]
+        return np.subtract(sharpe_ratios, medians)
+
+    in_hindsight = leads([study.sweeps["cross"].winner_sharpe for study in studies])
+    as_traded = leads([study.table.loc["cross", "sharpe"] for study in studies])
+    assert ttest_1samp(in_hindsight, 0).pvalue < 0.001
+    assert ttest_1samp(as_traded, 0).pvalue > 0.05
+    assert 0.3 < np.mean([study.sweeps["cross"].overfitting for study in studies]) < 0.7
+
+
+def test_a_sweep_finds_a_real_edge():
+    noise = np.random.default_rng(0).normal(0, 0.01, 1500)
+    returns = lfilter([1], [1, -0.4], noise)
+    study = study_of(market_of(1000 * np.exp(returns.cumsum())))
+    assert study.choices["cross"][["fast", "slow"]].to_numpy().tolist() == [[1, 2]] * 4
+    assert study.sweeps["cross"].overfitting < 0.1
+    assert study.table.loc["cross", "sharpe"] > 2
