@@ -211,7 +211,7 @@ class Agent(Snapshot, Policy):
                 "(--timeframe)"
             )
         for feature in self.relied_on:
-            source = SHAPE_SOURCES.get(feature)
+            source = SHAPE_SOURCES.get(feature.rstrip("_0123456789"))  # its averages need it too
             if source and not market.has(source):
                 raise AgentError(
                     f"the agent's edge needs a {source} column: {market.name} has none"

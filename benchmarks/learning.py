@@ -5,9 +5,10 @@ import time
 from functools import partial
 
 import numpy as np
+from held_out import HELD_OUT
+from invented import INVENTED
 from joblib import Parallel, delayed
 from timing import table
-from unseen import UNSEEN
 
 import goldenv
 from goldenv import Costs, agents, simulate
@@ -33,7 +34,8 @@ MARKETS = {
     "weak_trend": simulated("weak_trend"),
     "regime": simulated("regime"),
     "shock": simulated("shock"),
-    **UNSEEN,
+    **INVENTED,
+    **HELD_OUT,
 }
 
 

@@ -11,6 +11,7 @@ import goldenv
 from goldenv.agents.learner import AgentLearner
 from goldenv.features.selection import choose, feature_matrix
 from goldenv.study.plan import Plan
+from goldenv.study.shelf import Shelf
 from goldenv.study.walk_forward import WalkForward
 from goldenv.study.workers import workers
 
@@ -30,9 +31,10 @@ def training(market, cores):
 
     def job():
         plan = Plan()
-        learner = AgentLearner("ppo", plan.training_options, {})
-        with workers(cores, None, plan.most_tasks) as pool:
-            WalkForward(market, plan, pool, None, "").fit([learner])
+        folds = plan.split(market)
+        learner = AgentLearner("ppo", "ppo", plan.training_options, {})
+        with workers(cores, None) as pool:
+            WalkForward(market, folds, plan, pool, Shelf(None, market, folds, {})).fit([learner])
         get_reusable_executor().shutdown()  # so that each round starts its processes
 
     return job

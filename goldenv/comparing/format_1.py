@@ -21,7 +21,15 @@ from goldenv.study.plan import Plan
 from goldenv.user_code import memory
 
 _VERSION = "0.1.0"
-_LATER_FEATURES = ("channels", "regime", "risk", "bar_shape", "dates", "related_trends")
+_LATER_FEATURES = (
+    "channels",
+    "regime",
+    "risk",
+    "bar_shape",
+    "bar_trends",
+    "dates",
+    "related_trends",
+)
 _LATER_SETTINGS = (
     "volatility_model",
     "flatten",

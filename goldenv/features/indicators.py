@@ -23,6 +23,7 @@ from goldenv.market.refits import WINDOW
 Columns = dict[str, Floats]
 LAGS = 5
 TREND_SPANS = (4, 8, 16, 32, 64, 128)
+BAR_TREND_SPANS = (4, 16)
 SHORT = 20
 LONG = 250
 LONGEST = 1000
@@ -165,6 +166,17 @@ def bar_shape(market: Market) -> Columns:
     }
 
 
+def bar_trends(market: Market) -> Columns:
+    """Short averages of each bar's direction and shape, since an edge may lie in a run of bars."""
+    sources = {"bar_direction": np.sign(market.returns)} | bar_shape(market)
+    del sources["bar_range"]  # `regime` and `risk` remember it
+    return {
+        f"{name}_{span}": _after(SHORT, _trend(values, span))
+        for name, values in sources.items()
+        for span in BAR_TREND_SPANS
+    }
+
+
 def dates(market: Market) -> Columns:
     """The hour, the weekday, the day and the month, each rising from 0 toward 1."""
     columns = {}
@@ -215,6 +227,7 @@ INDICATORS = {
     "regime": Indicator(regime, LONGEST + 1),
     "risk": Indicator(risk, LONGEST + 1),
     "bar_shape": Indicator(bar_shape, _SCALED),
+    "bar_trends": Indicator(bar_trends, _SCALED + 2 * BAR_TREND_SPANS[-1]),
     "related_trends": Indicator(related_trends, LONG + 2 * TREND_SPANS[-1] + 1),
 }
 

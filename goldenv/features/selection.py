@@ -31,7 +31,7 @@ GROUPS = {
         "volatility",
         "related",
         *DEFAULT_FORECASTERS,
-        *("channels", "regime", "risk", "bar_shape", "dates", "related_trends"),
+        *("channels", "regime", "risk", "bar_shape", "bar_trends", "dates", "related_trends"),
     ],
 }
 

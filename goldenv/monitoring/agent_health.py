@@ -19,7 +19,7 @@ from goldenv.monitoring.lookback import Lookback
 from goldenv.monitoring.similar import similar_periods
 from goldenv.monitoring.trends import find_trends
 
-WATCHED_IF_RELIED_ON = ("channels", "regime", "risk", "bar_shape", "related_trends")
+WATCHED_IF_RELIED_ON = ("channels", "regime", "risk", "bar_shape", "bar_trends", "related_trends")
 """Every series that is watched takes some of the allowance for false alarms from the others."""
 LARGEST_JOIN = 10
 """In volatilities. A file that starts further than this from the agent's last price is in another

@@ -93,7 +93,7 @@ def test_a_difference_allows_for_the_bars_and_the_seeds():
             generator = np.random.default_rng(seed)
             common, first, second = generator.normal(0, 0.01, (3, 1000))
             sharpes = generator.normal(0, spread, (2, 5))  # what each seed adds by luck
-            drifts = (sharpes.mean(axis=1) + [gain, 0]) * 0.01 / 252**0.5
+            drifts = np.add(sharpes.mean(axis=1), [gain, 0]) * 0.01 / 252**0.5
             returns = {"a": common + first / 10 + drifts[0], "b": common + second / 10 + drifts[1]}
             seeds = {name: dict(enumerate(own)) for name, own in zip("ab", sharpes, strict=True)}
             bootstrap = SharpeBootstrap(returns, 252, seed, draws=300)

@@ -1,4 +1,4 @@
-"""Edges that no learner was designed for. Do not read them while you work on a learner."""
+"""Edges that `simulate.known_market` does not offer, planted in bars with every column."""
 
 from collections.abc import Callable
 from functools import partial
@@ -70,7 +70,7 @@ def planted(edge, seed):
     return simulate.plant(plain_market(seed), edge, cost_bps=COST_BPS)
 
 
-UNSEEN: dict[str, Callable[[int], simulate.KnownMarket]] = {
-    f"unseen_{number}": partial(planted, edge)
+INVENTED: dict[str, Callable[[int], simulate.KnownMarket]] = {
+    f"invented_{number}": partial(planted, edge)
     for number, edge in enumerate([first, second, third, fourth, fifth, sixth], start=1)
 }
