@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from goldenv import __version__
+from goldenv.arrays import Floats
 from goldenv.backtesting.result import Backtest
 from goldenv.comparing import migration
 from goldenv.comparing.book import Book
@@ -68,10 +69,9 @@ class Experiment:
         # Users' policies run before any training, so that a mistake in one shows at once.
         outcomes = Outcomes(lineup.run_ready_made(scored), dict(lineup.ready_made))
         ids = self._ids(outcomes.results)
-        equities = [result.equity.to_numpy() for result in outcomes.results.values()]
         setup = self._setup()
-        parts = [__version__, setup["data"]["sha256"], setup["settings"], folds, ids, *equities]
-        parts.append(identity.settings_id(self._settings))
+        parts = [__version__, setup["data"]["sha256"], setup["settings"], folds, ids]
+        parts += [identity.settings_id(self._settings), *_equities(outcomes)]
         setup["id"] = identity.digest(parts)
         if named_by_id:
             book = self._open_book(Path(str(out).replace("{id}", setup["id"][:8])))
@@ -82,6 +82,8 @@ class Experiment:
 
         self._fit(outcomes, folds, ids, book, jobs, cluster)
         outcomes.results |= lineup.run_baselines(scored, outcomes.results.values())
+        # The folder keeps any other result, even if its cause could not be seen.
+        setup["id"] = identity.digest([setup["id"], *_equities(outcomes)])
         setup["candidates"] = self._trials(outcomes, ids, len(folds))
         earlier = book.trials if book else {}
         others = [count for key, count in earlier.items() if key not in setup["candidates"]]
@@ -121,11 +123,11 @@ class Experiment:
         shelf = Shelf(book.folder if book else None, market, folds, ids)
         if book is not None:
             migration.restock(book.folder, market, self._settings, plan, self._lineup.agents, shelf)
-        rewards = [learner.settings.reward for learner in learners]
+        user_code = [(learner.ingredients(), learner.settings.reward) for learner in learners]
         scored = market.span(folds[0].test_start, len(market))
         with (
-            workers(jobs, cluster if learners else None, rewards) as pool,
-            memory.watched([learner.ingredients() for learner in learners]),
+            workers(jobs, cluster if learners else None, user_code) as pool,
+            memory.watched(user_code),
         ):
             outcomes.add_learners(
                 self._lineup, WalkForward(market, folds, plan, pool, shelf), scored
@@ -200,6 +202,10 @@ class Experiment:
             "settings": settings,
             "versions": versions | {name: metadata.version(name) for name in _LIBRARIES},
         }
+
+
+def _equities(outcomes: Outcomes) -> list[Floats]:
+    return [result.equity.to_numpy() for result in outcomes.results.values()]
 
 
 def _fold_dates(market: Market, folds: list[Fold]) -> pd.DataFrame:

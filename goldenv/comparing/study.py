@@ -47,6 +47,13 @@ class Study(Findings):
         if out is None:
             raise SettingError("save needs a folder, since compare was not given one")
         book = Book.open(out, self.market)
+        uncounted = book.trials.keys() - self.setup["candidates"].keys()
+        is_own = self.folder is not None and book.folder.resolve() == self.folder.resolve()
+        if uncounted and not is_own:
+            raise SettingError(
+                f"{book.folder} has seen other candidates ({len(uncounted)}), which these "
+                "verdicts do not allow for: pass it to compare as out, or choose another folder"
+            )
         book.claim(self.market)
         book.turn_page(self.setup["id"], self.setup["candidates"])
         home = book.folder

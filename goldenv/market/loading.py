@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from goldenv.errors import DataError
-from goldenv.market import quality
+from goldenv.market import quality, withholding
 from goldenv.market.clock import Time
 from goldenv.market.market import Market
 from goldenv.market.reading.cleaning import Reader
@@ -93,6 +93,7 @@ def load_market(
         market = market.resample(timeframe)
     if start is not None or end is not None:
         market = market.between(start, end)
+    withholding.check(market)
     logging.getLogger("goldenv").info(market.summary)
     return market
 

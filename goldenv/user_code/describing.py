@@ -1,12 +1,19 @@
 """Describing code and values, so that a change to either shows and nothing else does."""
 
+import contextlib
+import datetime
+import dis
 import functools
 import hashlib
+import importlib.util
 import inspect
 import os
+import re
+from collections import deque
 from collections.abc import Iterator, Mapping
 from enum import Enum
 from numbers import Number
+from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType
 
 import numpy as np
@@ -15,8 +22,13 @@ import pandas as pd
 from goldenv.market.market import Market
 from goldenv.user_code import memory
 from goldenv.user_code.ownership import is_library_file, is_users
+from goldenv.user_code.reachable import slots_of
 
-_PLAIN = (type(None), Number, str, bytes, Enum, range, np.generic, os.PathLike, pd.Timestamp)
+_PLAIN = (
+    *(type(None), Number, str, bytes, Enum, range, slice, np.generic, os.PathLike),
+    *(datetime.date, datetime.time, datetime.timedelta, pd.Period, pd.DateOffset, re.Pattern),
+)
+"""Values whose `repr` says all."""
 
 
 def description_of(value: object) -> str:
@@ -31,7 +43,7 @@ def description_of(value: object) -> str:
     return digest.hexdigest()
 
 
-def _parts(value: object, seen: dict[int, object]) -> Iterator[str | bytes]:
+def _parts(value: object, seen: dict[int, tuple[int, object]]) -> Iterator[str | bytes]:
     if isinstance(value, _PLAIN):
         yield repr(value.item() if isinstance(value, np.generic) else value)
     elif isinstance(value, np.ndarray) and value.dtype != object:
@@ -40,8 +52,10 @@ def _parts(value: object, seen: dict[int, object]) -> Iterator[str | bytes]:
         yield f"tuple of {len(value)}"
         for part in value:
             yield from _parts(part, seen)
-    elif id(value) not in seen:
-        seen[id(value)] = value  # kept alive, so that its id is not used again
+    elif id(value) in seen:
+        yield f"again {seen[id(value)][0]}"
+    else:
+        seen[id(value)] = len(seen), value  # kept alive, so that its id is not used again
         yield type(value).__name__
         yield from _parts(tuple(_contents(value)), seen)
 
@@ -49,13 +63,16 @@ def _parts(value: object, seen: dict[int, object]) -> Iterator[str | bytes]:
 def _contents(value: object) -> list[object]:
     """What one object is made of."""
     if isinstance(value, Mapping):
-        return [(key, value[key]) for key in sorted(value, key=repr)]
+        return list(value.items())
     if isinstance(value, set | frozenset):
         return [*sorted(map(repr, value))]
-    if isinstance(value, list | np.ndarray):
+    if isinstance(value, list | deque | np.ndarray):
         return list(value)
     if isinstance(value, pd.Series | pd.DataFrame | pd.Index):
-        return [np.asarray(pd.util.hash_pandas_object(value))]
+        names = list(value.columns) if isinstance(value, pd.DataFrame) else value.name
+        return [names, np.asarray(pd.util.hash_pandas_object(value))]
+    if isinstance(value, np.random.Generator):
+        return [value.bit_generator.state]
     if isinstance(value, Market):
         return [value.whole.joined, len(value)]
     if isinstance(value, functools.partial):
@@ -78,7 +95,22 @@ def _function(function: FunctionType) -> list[object]:
     names = sorted(_names(function.__code__) & function.__globals__.keys())
     used = [function.__globals__[name] for name in names]
     captured = inspect.getclosurevars(function).nonlocals
-    return [function.__code__, function.__defaults__, function.__kwdefaults__, captured, used]
+    defaults = [function.__defaults__, function.__kwdefaults__]
+    imported = tuple(_imported_sources(function.__code__))
+    return [function.__code__, defaults, sorted(captured.items()), used, imported]
+
+
+def _imported_sources(code: CodeType) -> Iterator[bytes]:
+    """The text of each module of the user's that this code imports as it runs."""
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _imported_sources(constant)
+    for instruction in dis.get_instructions(code):
+        if instruction.opname == "IMPORT_NAME":
+            with contextlib.suppress(ImportError, ValueError, OSError):
+                spec = importlib.util.find_spec(instruction.argval)
+                if spec and spec.origin and not is_library_file(spec.origin):
+                    yield Path(spec.origin).read_bytes()
 
 
 def _names(code: CodeType) -> set[str]:
@@ -103,9 +135,11 @@ def _instance(value: object) -> list[object]:
         return [kind, repr(value), dict(value.state_dict())]  # type: ignore[attr-defined]
     if hasattr(kind, "detach"):  # a tensor
         return [value.detach().cpu().numpy()]  # type: ignore[attr-defined]
-    attributes = getattr(value, "__dict__", {})
+    attributes = dict(sorted((getattr(value, "__dict__", {}) | slots_of(value)).items()))
     if is_users(kind):
         return [kind, attributes]
+    if callable(value) and hasattr(value, "__name__"):  # a compiled function
+        return [value.__name__, getattr(value, "__wrapped__", None)]
     # A library's private attributes are its caches and handles. Its settings are public.
     public = {name: part for name, part in attributes.items() if not name.startswith("_")}
     is_tool = kind.__module__.partition(".")[0] in ("logging", "threading", "rich", "_pytest")

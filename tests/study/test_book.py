@@ -146,3 +146,9 @@ def test_what_is_no_study_is_named(tmp_path):
         (tmp_path / "results.json").write_text(text)
         with pytest.raises(DataError, match=message):
             goldenv.load_study(tmp_path)
+
+
+def test_a_study_is_not_saved_among_trials_that_it_did_not_count(tmp_path):
+    goldenv.compare(MARKET, [momentum(5)], algos=[]).save(tmp_path)
+    with pytest.raises(SettingError, match="pass it to compare as out"):
+        goldenv.compare(MARKET, [momentum(9)], algos=[]).save(tmp_path)

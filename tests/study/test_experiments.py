@@ -115,3 +115,33 @@ def test_on_noise_no_kind_of_experiment_shows_skill(seed):
     study = goldenv.compare(simulate.random_walk(2000, seed=seed), policies, algos=algos, **SMALL)
     assert [verdict.beats_baselines for verdict in study.verdicts.values()] == [False] * 4
     assert study.difference("profit", "plain").p_value > 0.05
+
+
+SHARED_STATE = {"bars": 0}
+
+
+def test_what_a_fit_remembers_never_reaches_an_earlier_fold(tmp_path):
+    def fit(train, seed):
+        SHARED_STATE["bars"] = max(SHARED_STATE["bars"], len(train))
+        return lambda view: SHARED_STATE["bars"] / 1000
+
+    for options in ({}, {"out": tmp_path}, {"out": tmp_path}, {"jobs": 2}):
+        study = goldenv.compare(MARKET, {"own": goldenv.learner(fit)}, algos=[], **SMALL | options)
+        assert study.results["own"].targets.tolist() == [0.4] * 300 + [0.7] * 300
+
+
+def test_a_fit_may_load_only_earlier_or_unrelated_prices(tmp_path):
+    def run(load):
+        learner = goldenv.learner(lambda train, seed: load(train) and "flat")
+        return goldenv.compare(MARKET, {"own": learner}, algos=[], **SMALL)
+
+    path = tmp_path / "prices.csv"
+    MARKET.bars.to_csv(path)
+    with pytest.raises(goldenv.LookAheadError, match="use the market that it is given"):
+        run(lambda train: goldenv.load_market(path))
+    assert (
+        run(lambda train: goldenv.load_market(path, end=train.index[-1])).verdicts["own"].verified
+    )
+    other = simulate.random_walk(1000, seed=5).bars
+    other.to_csv(path)
+    assert run(lambda train: goldenv.load_market(path)).verdicts["own"].verified
