@@ -27,6 +27,8 @@ RESIZING = 2.5
 """The least stiffness, in costs of a fill. Any less, and a few bars would never repay resizing."""
 SIZING_BUDGET = 0.05
 """The most yearly Sharpe ratio that following the lean may cost."""
+HALF_TURN = 0.65
+"""The dial is at a half for an edge that is worth this share of holding."""
 LEAST_TRUST = 0.5
 """The share of a fitted edge that is believed with the dial at 0."""
 ATTENTION = 0.3
@@ -97,8 +99,8 @@ def believe(market: Market, settings: Settings) -> Belief:
     edge = evidence.edge()
     forecasts = edge.forecast(evidence.features)
     # Edges found in real prices tend to shrink, and then no longer pay their costs. So the dial
-    # turns only for one that would be worth more than holding even at twice the costs.
-    worth = _net_gain(forecasts, 2 * evidence.costs) / evidence.holding
+    # turns only for one that would be worth most of holding even at twice the costs.
+    worth = _net_gain(forecasts, 2 * evidence.costs) / (HALF_TURN * evidence.holding)
     dial = worth**4 / (1 + worth**4)
     trust = _trust(dial)
     edge = edge.times(trust)

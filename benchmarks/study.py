@@ -58,7 +58,7 @@ def rows(folder):
     yield "reading it and building its default features", f"{seconds:.2f} s"
 
     feature_matrix(market, features)
-    one, two = best_seconds(training(market, 1), training(market, 2), rounds=3)
+    one, two = best_seconds(training(market, 1), training(market, 2), rounds=2)
     yield "its 20 agents on one core, then two", f"{one:.1f} s, {two:.1f} s: {one / two:.2f}x"
 
 
