@@ -19,6 +19,7 @@ import goldenv
 HERE = Path(__file__).parent
 PEER_PYTHON = os.environ.get("PEER_PYTHON", HERE.parent / ".venv-peers" / "bin" / "python")
 GOLD = SHARED / "long" / "xauusd_h1_mt5.csv"
+ROUNDS = 2
 LENGTHS = range(10, 310, 10)
 MORE_LENGTHS = range(10, 290, 3)
 """These make ten times the crossovers."""
@@ -71,8 +72,9 @@ def row(name, bars, cost):
 def rows():
     close = goldenv.load_market(GOLD).close
     bars = len(close)
-    yield row("vectorbt, gold", bars, theirs(close))
-    yield row("goldenv, gold", bars, apart(LENGTHS))
+    rounds = [(theirs(close), apart(LENGTHS)) for _ in range(ROUNDS)]
+    for name, costs in zip(("vectorbt", "goldenv"), zip(*rounds, strict=True), strict=True):
+        yield row(f"{name}, gold", bars, min(costs, key=lambda cost: cost["seconds"]))
     yield row("goldenv, gold", bars, apart(MORE_LENGTHS))
     yield row("goldenv, made-up bars", bars, apart(LENGTHS, bars))
     yield row("goldenv, made-up bars", 10 * bars, apart(LENGTHS, 10 * bars))

@@ -65,16 +65,15 @@ class Vectorized(Policy):
 
     def all_targets(self, market: Market, name: str) -> Floats:
         def targets_on(whole: Market) -> Floats:
-            return _as_targets(
-                lookahead.causal_values(f"policy {name}", self.function, whole), name
-            )
+            frame = lookahead.causal_values(f"policy {name}", self.function, whole)
+            return _as_targets(frame.to_numpy(), name)
 
         return market.with_history(targets_on)
 
     def unchecked_targets(self, bars: pd.DataFrame, name: str) -> Floats:
         own_bars = bars.copy(deep=False)  # pandas copies a column if the function writes to it
         with memory.afresh(self.function):
-            return _as_targets(lookahead.call(f"policy {name}", self.function, own_bars), name)
+            return _as_targets(lookahead.values_of(f"policy {name}", self.function, own_bars), name)
 
     def caveat(self, market: Market) -> Caveat | None:
         return caveat_of_carried(self.function)
@@ -235,10 +234,10 @@ def as_policy(policy: object) -> Policy:
     )
 
 
-def _as_targets(frame: pd.DataFrame, name: str) -> Floats:
-    if frame.shape[1] != 1:
-        raise PolicyError(f"policy {name} returned {frame.shape[1]} columns, not one")
-    return _flat_while_warming(frame.to_numpy()[:, 0])
+def _as_targets(values: Floats, name: str) -> Floats:
+    if values.shape[1] != 1:
+        raise PolicyError(f"policy {name} returned {values.shape[1]} columns, not one")
+    return _flat_while_warming(values[:, 0])
 
 
 def _flat_while_warming(targets: Floats) -> Floats:

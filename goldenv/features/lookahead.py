@@ -44,9 +44,8 @@ def causal_values(what: str, function: BarsFunction, market: Market) -> pd.DataF
         with warnings.catch_warnings(action="ignore"):  # trial bars are not the user's concern
             check.run()
         start.restore()
-        frame = call(
-            what, function, market.whole.joined.copy()
-        )  # last, so its own logs show this call
+        # Last, so that its own logs show this call.
+        frame = _frame_of(what, function, market.whole.joined.copy())
         check.require_same(frame.to_numpy(), check.whole)
         return frame
 
@@ -102,7 +101,7 @@ class _Check:
         self._frame = market.whole.joined
         self._generator = np.random.default_rng(0)
         self.bars: Floats = self._frame.to_numpy(float)
-        whole = call(what, function, self._frame.copy())
+        whole = _frame_of(what, function, self._frame.copy())
         self._names = whole.columns
         self.whole: Floats = whole.to_numpy(copy=True)
 
@@ -167,15 +166,12 @@ class _Check:
         given = pd.DataFrame(bars, times, self._frame.columns, copy=True)
         self._start.restore()
         try:
-            frame = call(self._what, self._function, given)
+            return values_of(self._what, self._function, given, self._names)
         except PolicyError:
             is_history = first == 0 and np.shares_memory(bars, self.bars)
             if is_history and len(bars) > len(self.bars) // 2:
                 raise  # it has bars enough, so it needs a later one
             return None  # too few bars for it, or it refuses made-up ones
-        if not frame.columns.equals(self._names):
-            frame = frame.reindex(columns=self._names)
-        return np.asarray(frame.to_numpy())
 
     def require_same(self, again: Floats | None, before: Floats) -> None:
         """Refuse a function that gave two answers for the same bars."""
@@ -255,7 +251,27 @@ def _differs(values: Floats, expected: Floats) -> Array:
     return np.asarray(~same.all(axis=1))
 
 
-def call(what: str, function: BarsFunction, bars: pd.DataFrame) -> pd.DataFrame:
+def values_of(
+    what: str, function: BarsFunction, bars: pd.DataFrame, names: pd.Index | None = None
+) -> Floats:
+    """A row of `function`'s values for each bar, unchecked. `names` puts its columns in order."""
+    result = _result_of(what, function, bars)
+    if isinstance(result, pd.Series | np.ndarray) and (names is None or len(names) == 1):
+        column = np.asarray(result)
+        # Making a frame of one column takes as long as a simple rule does.
+        if column.shape == (len(bars),) and column.dtype.kind in "bif":
+            return column.astype(float)[:, None]
+    frame = _as_frame(what, result, len(bars))
+    if names is not None and not frame.columns.equals(names):
+        frame = frame.reindex(columns=names)
+    return np.asarray(frame.to_numpy())
+
+
+def _frame_of(what: str, function: BarsFunction, bars: pd.DataFrame) -> pd.DataFrame:
+    return _as_frame(what, _result_of(what, function, bars), len(bars))
+
+
+def _result_of(what: str, function: BarsFunction, bars: pd.DataFrame) -> object:
     try:
         result = function(bars)
     except Exception as error:
@@ -264,11 +280,15 @@ def call(what: str, function: BarsFunction, bars: pd.DataFrame) -> pd.DataFrame:
     if is_dated and not result.index.equals(bars.index):
         if not (result.index.is_unique and result.index.isin(bars.index).all()):
             raise PolicyError(f"{what} must be indexed like the bars")
-        result = result.reindex(bars.index)
+        return result.reindex(bars.index)
+    return result
+
+
+def _as_frame(what: str, result: object, bars: int) -> pd.DataFrame:
     try:
         frame = pd.DataFrame(result).astype(float)
     except (TypeError, ValueError):
         raise PolicyError(f"{what} must return one number a bar, not {result!r:.60}") from None
-    if len(frame) != len(bars):
-        raise PolicyError(f"{what} returned {len(frame):,} values for {len(bars):,} bars")
+    if len(frame) != bars:
+        raise PolicyError(f"{what} returned {len(frame):,} values for {bars:,} bars")
     return frame

@@ -62,7 +62,8 @@ def test_related_files_feed_features_and_var_only_when_named(tmp_path):
     rates.rename("DGS10").to_csv(tmp_path / "rates.csv")
     alone = make(load_market(bars.assign(rates=rates)))
     joined = make(load_market(bars, related=[tmp_path / "rates.csv"]))
-    assert set(joined.observation_names) - set(alone.observation_names) == {"related_rates"}
+    added = set(joined.observation_names) - set(alone.observation_names)
+    assert {name.partition("_trend_")[0] for name in added} == {"related_rates"}
     column = joined.observation_names.index("forecast_var")
     joined.reset()
     forecasts = [joined.step(1)[0][column] for _ in range(397)]
