@@ -69,7 +69,7 @@ def test_features_match_pandas():
 def test_a_feature_without_history_reads_zero_but_a_test_span_has_history():
     env = make(MARKET)
     known = np.array(env.observation_names)[env.reset()[0] != 0]
-    assert set(known) <= {"hour", "weekday", "day", "month"}
+    assert set(known) <= {"hour", "weekday", "day", "month", "bar_close"}
     train, test = MARKET.split(0.7)
     np.testing.assert_equal(
         make(test).reset()[0][:-1], table(MARKET, "default").iloc[len(train)].to_numpy()

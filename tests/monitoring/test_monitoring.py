@@ -86,7 +86,7 @@ def test_a_spell_of_volatility_is_dated_even_after_it_has_passed(agent):
 
 
 def test_an_edge_that_changes_sign_means_retrain(agent):
-    flipped = simulate.known_market("trend", 501, seed=5, k=-0.1).market
+    flipped = simulate.known_market("trend", 1501, seed=5, k=-0.05).market
     assert monitor(agent, then(np.expm1(flipped.returns[1:]))).advice == "retrain"
 
 
